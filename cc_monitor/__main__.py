@@ -1,0 +1,4 @@
+from cc_monitor.cli.main import main
+
+if __name__ == "__main__":
+    main()

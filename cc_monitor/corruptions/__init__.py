@@ -1,0 +1,1 @@
+"""Weather and sensor faults, for training and evaluation alike."""

@@ -1,0 +1,1 @@
+"""How unusual a frame is as a whole, and in what way."""

@@ -1,0 +1,1 @@
+"""From camera messages, bags, videos and folders to RGB frames."""

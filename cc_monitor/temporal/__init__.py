@@ -1,0 +1,1 @@
+"""From single frames' evidence to stream-level flags and events."""
