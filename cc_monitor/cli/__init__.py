@@ -1,0 +1,1 @@
+"""The `cc-monitor` command, a file for each verb."""

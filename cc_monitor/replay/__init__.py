@@ -1,0 +1,1 @@
+"""Scoring recordings, and what is saved of that."""

@@ -1,0 +1,1 @@
+"""Making model folders: `train` from labelled frames, `fit` from unlabelled drives."""
