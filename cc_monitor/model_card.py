@@ -41,7 +41,7 @@ class Thresholds(Record):
     pixel: float = Field(gt=0, lt=1)
     """Uncertainty above which a pixel is unknown."""
     object: float
-    """Score that an unknown object needs to raise the flag."""
+    """Score that an unknown object needs to be reported, and to raise the flag."""
     cluster_radius: float = Field(gt=0)
     """DBSCAN's eps, in the head's embedding."""
 

@@ -138,11 +138,13 @@ class Stream:
         min_cells = int(np.ceil(self.settings.min_area / cell_area))
         labels, blobs = find_blobs(uncertainty, output.embedding, road, thresholds, min_cells)
         tracked = list(zip(blobs, tracker.update(blobs, elapsed), strict=True))
+        # Faint blobs are tracked and saved, but become instances only once they score enough.
+        needed = self.settings.object_threshold or thresholds.object
         return (
             Coarse(uncertainty, output.semantics, labels, thresholds.pixel),
-            tuple(Found(b.label, track.id, b.score, b.on_road) for b, track in tracked),
+            tuple(Found(b.label, t.id, b.score, b.on_road) for b, t in tracked if t.peak >= needed),
             tuple(
-                Sighting(track.held_score, track.age, round(b.cells * cell_area), b.on_road)
+                Sighting(track.held_score, track.peak, track.age, round(b.cells * cell_area), b.on_road)
                 for b, track in tracked
             ),
         )

@@ -21,7 +21,9 @@ def sky(shape: tuple[int, int]) -> Floats:
     colour = (1 - down) * (52, 112, 208) + down * (168, 200, 236)
     cloud = np.clip(0.6 * _fractal(rng, shape, (5, 5)) - 0.15, 0, 0.95)[..., None]
     colour = colour + cloud * (250 - colour)
-    ridge = 0.88 + 0.025 * _fractal(rng, (1, shape[1]), (1, 6))[..., None]
+    # They part where the road runs out.
+    rise = np.abs(np.linspace(-5, 5, shape[1]))[:, None].clip(0, 1)
+    ridge = 1 - rise * (0.11 + 0.025 * _fractal(rng, (1, shape[1]), (1, 6))[..., None])
     hill = np.clip((down - ridge) * shape[0], 0, 1)
     woods = (58, 88, 62) + 7 * _fractal(rng, shape, (20, 30))[..., None]
     return np.asarray(colour + hill * (woods - colour), np.float32)

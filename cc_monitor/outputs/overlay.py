@@ -73,7 +73,7 @@ def draw_overlay(rgb: Image, result: Result, scale: float = 1) -> Image:
     canvas = np.array(scaled(rgb, scale, cv2.INTER_LINEAR), order="C")
     _heat(canvas, result, scale)
     unit = _unit(canvas)
-    line, text = max(1, unit // 12), unit * 4 // 5
+    line, text = max(2, unit // 10), unit * 4 // 5
     for instance, inside in result.outlines:
         colour, corner = PALETTE[instance.id % len(PALETTE)], instance.box[:2]
         found, _ = cv2.findContours(

@@ -17,6 +17,7 @@ class Track:
     id: int
     box: Box
     score: float
+    peak: float
     held_score: float = 0.0
     """The lower of the last two scores, so that one frame decides nothing."""
     age: float = 0.0
@@ -53,7 +54,7 @@ class Tracker:
                 track, blob = free.pop(number), blobs[index]
                 age = track.age + elapsed * (track.unseen == 0)
                 matched[index] = Track(
-                    track.id, blob.box, blob.score, min(track.score, blob.score), age
+                    track.id, blob.box, blob.score, max(track.peak, blob.score), min(track.score, blob.score), age
                 )
         current = [matched.get(index) or self._start(blob) for index, blob in enumerate(blobs)]
         for track in free.values():
@@ -66,4 +67,4 @@ class Tracker:
         self.last_id = self.last_id % 65535 + 1
         while self.last_id in taken:
             self.last_id = self.last_id % 65535 + 1
-        return Track(self.last_id, blob.box, blob.score)
+        return Track(self.last_id, blob.box, blob.score, blob.score)

@@ -17,6 +17,8 @@ class Sighting(NamedTuple):
 
     score: float
     """Held over two frames; 0 when first seen."""
+    peak: float
+    """The highest score of its track."""
     age: float
     area: int
     on_road: bool
@@ -110,5 +112,5 @@ class Smoother:
         if any(sighting.score >= needed for sighting in lasting):
             self.latches["unknown_object"] = Latch(raised=True)
         elif latch.raised:
-            present = any(sighting.score >= HOLD * needed for sighting in relevant)
+            present = any(s.peak >= needed and s.score >= HOLD * needed for s in relevant)
             latch.update(present, evidence.elapsed, 0, settings.clear_after)

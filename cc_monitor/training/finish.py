@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 TOKENS = 120_000
 VALIDATION_FRAMES = 200
 CLUSTER_RADIUS = {"density_u3hs": 0.6, "u3hs": 0.5, "p2f": (2 * 0.04) ** 0.5}
-# For our head an uncertainty of 0.5 is even odds; a little less keeps outlines whole.
+# For our head an uncertainty of 0.5 is even odds.
 DENSITY_PIXEL_THRESHOLD, DENSITY_OBJECT_RANGE = 0.5, (0.7, 0.85)
 
 
