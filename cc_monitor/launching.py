@@ -43,6 +43,7 @@ def plan(given: dict[str, str], config_folder: Path) -> Plan:
     if given["bag"]:
         topic = rig.topic(camera)
         play = ["play", str(path_of(given["bag"])), "--wait", "3600"]
+        play += ["--subscribers", "2" if rig.record.directory else "1"]
         play += ["--to", topic if topic.startswith("/") else f"{namespace}/{topic}"]
         play += ["--topic", topic] if rig.cameras[camera].topic else []
     if given["rviz"].lower() in ("true", "1"):

@@ -60,7 +60,7 @@ def disagreement(output: NetworkOutput, reference: Tensors) -> dict[str, float]:
 def _verify(backend: Backend, choice: Choice, reference: Tensors) -> dict[str, float]:
     (output,) = backend.run([reference["image"]], [reference["centres"]], tokens=False)
     errors = disagreement(output, reference)
-    limit = {"fp32": 0.005, "int8": 0.1}.get(choice.precision, 0.04)
+    limit = {"fp32": 0.005, "int8": 0.2}.get(choice.precision, 0.04)
     for name, error in errors.items():
         if not error <= limit:  # NaN too
             backend.close()

@@ -25,6 +25,7 @@ from cc_monitor.settings import StreamSettings, validated
     show_default=True,
     help="Most seconds to wait for a subscriber.",
 )
+@click.option("--subscribers", type=click.IntRange(0), default=1, help="How many to wait for.")
 @options_for(StreamSettings, ["bit_depth"])
 def command(
     path: Path,
@@ -35,6 +36,7 @@ def command(
     loop: bool,
     compressed: bool,
     wait: float,
+    subscribers: int,
     bit_depth: int | None,
 ) -> None:
     """Publish a recording as a camera topic."""
@@ -47,6 +49,6 @@ def command(
     with plain_node("cc_monitor_player") as node:
         player = Player(node, to or topic or "camera/image_raw", compressed)
         click.echo(f"Publishing on {player.topic} as soon as someone subscribes.", err=True)
-        if not player.await_subscriber(wait):
+        if not player.await_subscriber(wait, subscribers):
             click.echo("Nobody has subscribed; playing all the same.", err=True)
         player.play(source, speed, loop)

@@ -88,7 +88,8 @@ class ResNet(Backbone):
         super().__init__(encoder, size, 16, sum(encoder.config.hidden_sizes[2:]))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        stages = [self.encoder.embedder(pixels)]
+        # With channels last, the backward pass can crash on a CPU.
+        stages = [self.encoder.embedder(pixels.contiguous())]
         for stage in self.encoder.encoder.stages:
             stages.append(stage(stages[-1]))
         deep = (stages[3], F.interpolate(stages[4], self.grid, mode="bilinear"))

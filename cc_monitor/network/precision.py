@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from cc_monitor.network.backbone import Backbone
 from cc_monitor.network.export import OPSET
 
-HEADROOM = 1.1
-SMOOTHING = 0.7
+HEADROOM = 2.2
+"""Times the training frames' range, since unusual frames go beyond it."""
+SMOOTHING = 0.5
 MAX_NOISE = 0.1
 """A layer stays in float if rounding its input adds this share of noise to the signal."""
 

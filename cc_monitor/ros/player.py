@@ -47,9 +47,9 @@ class Player:
         except Exception as error:  # rclpy's own types differ between releases.
             raise SettingsError(f"cannot publish on '{self.topic}': {first_line(error)}") from None
 
-    def await_subscriber(self, seconds: float) -> bool:
+    def await_subscriber(self, seconds: float, count: int = 1) -> bool:
         deadline = time.monotonic() + seconds
-        while not self._publisher.get_subscription_count():
+        while self._publisher.get_subscription_count() < count:
             if time.monotonic() >= deadline:
                 return False
             self.pause(0.05)
