@@ -1,0 +1,41 @@
+"""Accuracy on public driving data. These sets are only measured, never fitted to."""
+
+import json
+
+import pytest
+from helpers import events_of, invoke, rows_of
+
+pytestmark = pytest.mark.data
+
+
+def first_tables(out, name):
+    return list(json.loads((out / f"{name}.json").read_text())["tables"].values())
+
+
+def test_unknown_objects(data, tmp_path):
+    invoke(
+        "eval",
+        "anomaly",
+        data / "anomaly/road_anomaly",
+        data / "anomaly/smiyc_obstacle",
+        "--out",
+        tmp_path,
+    )
+    (animals, obstacles), _ = first_tables(tmp_path, "anomaly")
+    assert animals["AP"] >= 88 and animals["FPR95"] <= 12
+    assert obstacles["AP"] >= 88 and obstacles["FPR95"] <= 1
+
+
+def test_a_clean_highway_raises_nothing(data, tmp_path):
+    invoke("run", data / "video/solidWhiteRight.mp4", "--out", tmp_path)
+    assert [row["valid"] for row in rows_of(tmp_path)] == ["1"] * 221
+    assert events_of(tmp_path) == []
+
+
+def test_night_against_day_and_real_fog(data, tmp_path):
+    invoke("fit", data / "bdd/day_fit", "--max-frames", 250, "--out", tmp_path / "model")
+    sets = [data / name for name in ("bdd/day_test", "bdd/night", "dawn/fog")]
+    invoke("eval", "covariate", *sets, "--model", tmp_path / "model", "--out", tmp_path)
+    (day, night, fog), against = first_tables(tmp_path, "covariate")
+    assert min(row["AUROC"] for row in against) >= 95
+    assert day["domain_shift"] <= 5 and night["low_light"] >= 90 and fog["fog"] >= 80
