@@ -13,13 +13,13 @@ import numpy as np
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="83")
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 
+from helpers import image_message  # noqa: E402
+from ros_rig import running  # noqa: E402
+
+from cc_monitor import Monitor  # noqa: E402
 from cc_monitor.frames.synthetic import SyntheticDrive  # noqa: E402
 from cc_monitor.outputs import topics  # noqa: E402
 from cc_monitor.ros.session import message_class, ros_session  # noqa: E402
-
-from cc_monitor import Monitor  # noqa: E402
-from helpers import image_message  # noqa: E402
-from ros_rig import running  # noqa: E402
 
 MODEL = sys.argv[1] if sys.argv[1:] else "balanced"
 SECONDS = 8
@@ -47,10 +47,15 @@ def stream(peer, senders, size, rate, seconds=SECONDS):
     pictures, ages = frames(size), []
 
     def on_status(message):
-        ages.append((time.time_ns() - message.header.stamp.sec * 10**9 - message.header.stamp.nanosec) / 1e6)
+        ages.append(
+            (time.time_ns() - message.header.stamp.sec * 10**9 - message.header.stamp.nanosec) / 1e6
+        )
 
     kind = message_class(topics.DIAGNOSTICS)
-    heard = [peer.node.create_subscription(kind, f"cc_monitor/{name}/status", on_status, 50) for name in senders]
+    heard = [
+        peer.node.create_subscription(kind, f"cc_monitor/{name}/status", on_status, 50)
+        for name in senders
+    ]
     peer.spin(1)
     start = time.monotonic()
     for number in range(round(seconds * rate)):
@@ -75,18 +80,28 @@ def one_camera(folder):
         print(f"1080p idle: process {alone:.0f} ms, publish to status {np.median(ages):.0f} ms")
         for size in ((640, 480), (3840, 2160), (1920, 1080)):
             rate, ages = stream(peer, {"camera": send}, size, 30)
-            print(f"{size} at 30 Hz: {rate:.1f}/s, p99 age {np.percentile(ages, 99):.0f} ms, {resident_mb(peer):.0f} MB")
+            print(
+                f"{size} at 30 Hz: {rate:.1f}/s, p99 age {np.percentile(ages, 99):.0f} ms, {resident_mb(peer):.0f} MB"
+            )
         for name, topic in topics.TOPICS.items():
-            peer.node.create_subscription(message_class(topic.kind), f"cc_monitor/camera/{name}", lambda _: None, 2, raw=True)
-        print(f"1080p with every output subscribed: {stream(peer, {'camera': send}, (1920, 1080), 30)[0]:.1f}/s")
+            peer.node.create_subscription(
+                message_class(topic.kind), f"cc_monitor/camera/{name}", lambda _: None, 2, raw=True
+            )
+        print(
+            f"1080p with every output subscribed: {stream(peer, {'camera': send}, (1920, 1080), 30)[0]:.1f}/s"
+        )
 
 
 def six_cameras(folder):
     names = [f"c{number}" for number in range(6)]
     with ExitStack() as stack:
-        peer = stack.enter_context(running("/six", folder, f"model:={MODEL}", f"cameras:=[{','.join(names)}]"))
+        peer = stack.enter_context(
+            running("/six", folder, f"model:={MODEL}", f"cameras:=[{','.join(names)}]")
+        )
         senders = {name: stack.enter_context(peer.camera(f"{name}/image_raw")) for name in names}
-        print(f"six cameras at 480p and 10 Hz: {stream(peer, senders, (640, 480), 10)[0]:.1f}/s in all")
+        print(
+            f"six cameras at 480p and 10 Hz: {stream(peer, senders, (640, 480), 10)[0]:.1f}/s in all"
+        )
 
 
 with ros_session([]), tempfile.TemporaryDirectory() as scratch:

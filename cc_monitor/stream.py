@@ -144,7 +144,9 @@ class Stream:
             Coarse(uncertainty, output.semantics, labels, thresholds.pixel),
             tuple(Found(b.label, t.id, b.score, b.on_road) for b, t in tracked if t.peak >= needed),
             tuple(
-                Sighting(track.held_score, track.peak, track.age, round(b.cells * cell_area), b.on_road)
+                Sighting(
+                    track.held_score, track.peak, track.age, round(b.cells * cell_area), b.on_road
+                )
                 for b, track in tracked
             ),
         )

@@ -90,7 +90,9 @@ def test_objects_that_jump_about_do_not_persist():
 
 
 def test_only_what_once_scored_enough_holds_the_flag():
-    strong, fading, faint = (Sighting(s, peak, 2, 100, True) for s, peak in ((0.9, 0.9), (0.6, 0.9), (0.6, 0.6)))
+    strong, fading, faint = (
+        Sighting(s, peak, 2, 100, True) for s, peak in ((0.9, 0.9), (0.6, 0.9), (0.6, 0.6))
+    )
     for later, held in ((fading, True), (faint, False)):
         stream = [evidence(0.5, sightings=[sighting]) for sighting in [strong] + [later] * 5]
         assert smooth(stream, object_threshold=0.7)[-1].semantic == held

@@ -36,7 +36,9 @@ def unscored_row(frame: int, stamp_ns: int, source: str, problem: str) -> Row:
 
 def scored_row(frame: int, stamp_ns: int, source: str, result: Result) -> Row:
     evidence = result.evidence
-    objects = (f"{s.score:.5f}:{s.peak:.5f}:{s.age:.6f}:{s.area}:{s.on_road:d}" for s in evidence.sightings)
+    objects = (
+        f"{s.score:.5f}:{s.peak:.5f}:{s.age:.6f}:{s.area}:{s.on_road:d}" for s in evidence.sightings
+    )
     return {
         **_identity(frame, stamp_ns, source),
         "valid": "1",
@@ -65,7 +67,8 @@ def evidence_of(row: Row) -> Evidence:
         shift=float(row["shift"]),
         conditions={name: float(row[name]) for name in CONDITIONS},
         sightings=tuple(
-            Sighting(float(score), float(peak), float(age), int(area), on_road == "1") for score, peak, age, area, on_road in fields
+            Sighting(float(score), float(peak), float(age), int(area), on_road == "1")
+            for score, peak, age, area, on_road in fields
         ),
         first=not row["elapsed"],
     )

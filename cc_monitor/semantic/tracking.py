@@ -54,7 +54,12 @@ class Tracker:
                 track, blob = free.pop(number), blobs[index]
                 age = track.age + elapsed * (track.unseen == 0)
                 matched[index] = Track(
-                    track.id, blob.box, blob.score, max(track.peak, blob.score), min(track.score, blob.score), age
+                    track.id,
+                    blob.box,
+                    blob.score,
+                    max(track.peak, blob.score),
+                    min(track.score, blob.score),
+                    age,
                 )
         current = [matched.get(index) or self._start(blob) for index, blob in enumerate(blobs)]
         for track in free.values():
