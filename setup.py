@@ -49,6 +49,7 @@ setup(
         "scikit-learn>=1.4",
         "scipy>=1.11",
         "tabulate>=0.9",
+        "threadpoolctl>=3.1",
         "torch>=2.9",
         "tqdm>=4.64",
         "transformers>=5.0",

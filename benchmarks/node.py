@@ -1,67 +1,53 @@
-"""Times the real node over DDS: python benchmarks/node.py [MODEL]. It takes about two minutes."""
+"""Times the real node over DDS, in about two minutes: python benchmarks/node.py [MODEL]"""
 
-import os
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import cv2
 import numpy as np
+from rig import age_ms, frames, image_message, resident_mb, running
 
-os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="83")
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-
-from helpers import image_message  # noqa: E402
-from ros_rig import running  # noqa: E402
-
-from cc_monitor import Monitor  # noqa: E402
-from cc_monitor.frames.synthetic import SyntheticDrive  # noqa: E402
-from cc_monitor.outputs import topics  # noqa: E402
-from cc_monitor.ros.session import message_class, ros_session  # noqa: E402
+from cc_monitor import Monitor
+from cc_monitor.outputs import topics
+from cc_monitor.ros.session import message_class, ros_session
 
 MODEL = sys.argv[1] if sys.argv[1:] else "balanced"
 SECONDS = 8
-ROAD = SyntheticDrive()
-PICTURES = [ROAD.render(n, obstacle_at=20) for n in range(6)]
+SMALL, FULL_HD, LARGE = (640, 480), (1920, 1080), (3840, 2160)
 
 
-def frames(size):
-    return [cv2.resize(picture, size) for picture in PICTURES]
-
-
-def process_ms(size):
+def process_ms(size, pause):
     with Monitor(MODEL) as monitor:
         times = []
-        for rgb in frames(size) * 3:
-            time.sleep(0.1)
+        for rgb in frames(size) * 4:
+            time.sleep(pause)
             start = time.perf_counter()
             monitor.process(rgb)
             times.append(time.perf_counter() - start)
     return 1000 * np.median(times)
 
 
-def stream(peer, senders, size, rate, seconds=SECONDS):
-    """Outputs a second, and their ages in milliseconds."""
-    pictures, ages = frames(size), []
-
-    def on_status(message):
-        ages.append(
-            (time.time_ns() - message.header.stamp.sec * 10**9 - message.header.stamp.nanosec) / 1e6
-        )
-
-    kind = message_class(topics.DIAGNOSTICS)
+def stream(peer, senders, size, rate):
+    """Outputs a second, and their ages since the camera's publish."""
+    ages, kind = [], message_class(topics.DIAGNOSTICS)
+    # Serialised once, since the camera's own work would take the node's cores.
+    packed = [bytearray(topics.serialised(image_message(rgb))) for rgb in frames(size)]
     heard = [
-        peer.node.create_subscription(kind, f"cc_monitor/{name}/status", on_status, 50)
+        peer.node.create_subscription(
+            kind, f"cc_monitor/{name}/status", lambda message: ages.append(age_ms(message)), 50
+        )
         for name in senders
     ]
     peer.spin(1)
     start = time.monotonic()
-    for number in range(round(seconds * rate)):
+    for number in range(round(SECONDS * rate)):
         peer.spin(max(start + number / rate - time.monotonic(), 1e-4))
+        data = packed[number % len(packed)]
         for send in senders.values():
-            send(image_message(pictures[number % len(pictures)], time.time_ns()))
+            data[4:12] = np.array(divmod(time.time_ns(), 10**9), "<u4").tobytes()
+            send(bytes(data))
     elapsed, count = time.monotonic() - start, len(ages)
     peer.spin(0.7)
     for subscription in heard:
@@ -69,39 +55,33 @@ def stream(peer, senders, size, rate, seconds=SECONDS):
     return count / elapsed, ages
 
 
-def resident_mb(peer):
-    return int(Path(f"/proc/{peer.process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+def subscribe_to_all(peer):
+    for name, topic in topics.TOPICS.items():
+        kind = message_class(topic.kind)
+        peer.node.create_subscription(kind, f"cc_monitor/camera/{name}", len, 2, raw=True)
 
 
 def one_camera(folder):
-    alone = process_ms((1920, 1080))
+    idle, busy = process_ms(FULL_HD, 0.2), process_ms(FULL_HD, 0)
+    print(f"process at 1080p: {idle:.0f} ms after a pause, {busy:.0f} ms back to back")
     with running("/bench", folder, f"model:={MODEL}") as peer, peer.camera() as send:
-        _, ages = stream(peer, {"camera": send}, (1920, 1080), 3)
-        print(f"1080p idle: process {alone:.0f} ms, publish to status {np.median(ages):.0f} ms")
-        for size in ((640, 480), (3840, 2160), (1920, 1080)):
-            rate, ages = stream(peer, {"camera": send}, size, 30)
-            print(
-                f"{size} at 30 Hz: {rate:.1f}/s, p99 age {np.percentile(ages, 99):.0f} ms, {resident_mb(peer):.0f} MB"
-            )
-        for name, topic in topics.TOPICS.items():
-            peer.node.create_subscription(
-                message_class(topic.kind), f"cc_monitor/camera/{name}", lambda _: None, 2, raw=True
-            )
-        print(
-            f"1080p with every output subscribed: {stream(peer, {'camera': send}, (1920, 1080), 30)[0]:.1f}/s"
-        )
+        senders = {"camera": send}
+        print(f"1080p at 3 Hz: median age {np.median(stream(peer, senders, FULL_HD, 3)[1]):.0f} ms")
+        for size in (SMALL, FULL_HD, LARGE):
+            rate, ages = stream(peer, senders, size, 30)
+            high, memory = np.percentile(ages, 99), resident_mb(peer)
+            print(f"{size[1]}p at 30 Hz: {rate:.1f}/s, p99 age {high:.0f} ms, {memory:.0f} MB")
+        subscribe_to_all(peer)
+        for size in (SMALL, FULL_HD, LARGE):
+            print(f"{size[1]}p with every output: {stream(peer, senders, size, 30)[0]:.1f}/s")
 
 
 def six_cameras(folder):
     names = [f"c{number}" for number in range(6)]
-    with ExitStack() as stack:
-        peer = stack.enter_context(
-            running("/six", folder, f"model:={MODEL}", f"cameras:=[{','.join(names)}]")
-        )
+    parameters = (f"model:={MODEL}", f"cameras:=[{','.join(names)}]")
+    with running("/six", folder, *parameters) as peer, ExitStack() as stack:
         senders = {name: stack.enter_context(peer.camera(f"{name}/image_raw")) for name in names}
-        print(
-            f"six cameras at 480p and 10 Hz: {stream(peer, senders, (640, 480), 10)[0]:.1f}/s in all"
-        )
+        print(f"six cameras at 480p, 10 Hz: {stream(peer, senders, SMALL, 10)[0]:.1f}/s in all")
 
 
 with ros_session([]), tempfile.TemporaryDirectory() as scratch:

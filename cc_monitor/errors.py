@@ -25,6 +25,10 @@ class ModelError(MonitorError):
     """A model folder or its backbone is missing, damaged or too new."""
 
 
+class BackboneMissing(ModelError):
+    """The backbone is not on this machine, and cannot be downloaded."""
+
+
 class BackendError(MonitorError):
     """A back end cannot run here, or gives wrong results."""
 

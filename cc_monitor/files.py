@@ -72,7 +72,9 @@ def cache_folder() -> Path:
 
 
 def read_text(path: Path) -> str:
-    """A text file that a user saved, in whichever encoding."""
+    """A text file as editors and spreadsheets save it. With more choice, guesses go wrong."""
     from charset_normalizer import from_path
 
-    return str(from_path(path).best() or "")
+    return str(
+        from_path(path, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or ""
+    )

@@ -159,8 +159,11 @@ def path_of(setting: str) -> Path:
 def read_yaml(path: Path) -> dict[str, Any]:
     import yaml
 
+    content = path.read_bytes()
     try:
-        tree = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
+        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(content)):
+            raise SettingsError(f"{path} has a YAML alias, which ROS refuses: write the values out")
+        tree = yaml.safe_load(content)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     return tree if isinstance(tree, dict) else {}

@@ -2,10 +2,12 @@
 
 import zlib
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from cc_monitor.arrays import Floats, Image, Mask
 from cc_monitor.backends.base import NetworkOutput
@@ -41,6 +43,9 @@ class State:
     smoother: Smoother = field(default_factory=Smoother)
     fingerprint: int | None = None
     """Of the last picture. Sensor noise makes even a parked car's frames differ."""
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def _geometry(shape: tuple[int, ...], settings: StreamSettings) -> Geometry:
@@ -98,6 +103,11 @@ class Stream:
 
     def judge(self, frame: Prepared, output: NetworkOutput, stamp_ns: int) -> Result:
         """Instances, then the co-variate score, then smoothing."""
+        # After a product this small, BLAS's idle threads would spin on the network's cores.
+        with _thread_pools().limit(limits=1):
+            return self._judge(frame, output, stamp_ns)
+
+    def _judge(self, frame: Prepared, output: NetworkOutput, stamp_ns: int) -> Result:
         descriptor = describe(output.pooled, frame.statistics, output.uncertainty)
         if not np.isfinite(descriptor).all() or not np.isfinite(output.embedding.sum()):
             raise FrameError("the network gave NaN or infinity")

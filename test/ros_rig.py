@@ -92,7 +92,7 @@ class Peer:
         try:
             self.until(publisher.get_subscription_count)
             self.spin(0.5)
-            yield lambda message: publisher.publish(topics.serialised(message))
+            yield lambda m: publisher.publish(m if isinstance(m, bytes) else topics.serialised(m))
         finally:
             self.node.destroy_publisher(publisher)
 

@@ -106,6 +106,16 @@ def test_tensorrt_builds_the_real_graph(model, precision, batch):
     assert int(built.stdout.split()[-1]) > graph.stat().st_size / 2
 
 
+DESKTOP = ["torch", "transformers", "huggingface_hub", "onnx", "onnxscript"]
+
+
+def without(modules, *arguments):
+    """The command's status where those modules cannot be imported."""
+    script = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
+    script += "from cc_monitor.cli.main import main; main()"
+    return subprocess.run([sys.executable, "-c", script, *map(str, arguments)]).returncode
+
+
 def test_cuda_calls_suit_the_real_bindings():
     cudart = pytest.importorskip("cuda.bindings.runtime")
     from cc_monitor.backends import cuda_buffers
@@ -133,7 +143,24 @@ def test_a_back_end_that_disagrees_is_refused(monitor):
         Engine(graphs, EngineSettings(backend="onnxruntime"))
 
 
-def test_a_bundle_runs_offline_with_an_empty_cache(monitor, story_folder, tmp_path, monkeypatch):
+def test_onnxruntime_never_moves_to_the_cpu_unasked(monitor):
+    if cuda.device_count():
+        pytest.skip("there is a CUDA device")
+    with pytest.raises(MonitorError, match="CUDA"):
+        OnnxRuntime(Target(monitor.engine.graphs, "cuda", "fp32", 0, 1))
+
+
+def test_bench_needs_no_backbone_no_ros_and_no_other_runtime(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    absent = ["rclpy", "rosbags", "av", "openvino", "onnxruntime", "plotly", "natsort"]
+    options = ["--model", "fast", "--backend", "torch", "--rounds", 1, "--out", tmp_path]
+    assert without(absent, "bench", *options) == 0
+    assert "fast with a random backbone on torch" in (tmp_path / "bench.json").read_text()
+
+
+def test_a_bundle_runs_offline_with_no_torch(monitor, story_folder, tmp_path, monkeypatch):
     invoke("export", "--bundle", tmp_path / "bundle")
     for name in ("XDG_CACHE_HOME", "HF_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "empty"))
@@ -145,7 +172,7 @@ def test_a_bundle_runs_offline_with_an_empty_cache(monitor, story_folder, tmp_pa
         and "export --bundle" in refused.stderr
         and "Traceback" not in refused.stderr
     )
-    assert command("run", frame, "--out", out, "--model", tmp_path / "bundle").returncode == 0
+    assert without(DESKTOP, "run", frame, "--out", out, "--model", tmp_path / "bundle") == 0
     assert rows_of(out)[0]["instances"] == "1"
 
 

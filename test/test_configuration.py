@@ -1,10 +1,11 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from helpers import invoke
+from helpers import command, invoke
 
 from cc_monitor import MonitorError
 from cc_monitor.cli.main import cli
@@ -30,7 +31,8 @@ def test_the_shipped_parameters_are_all_the_defaults():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_parameter_files_in_other_forms(tmp_path, encoding):
-    text = "other:\r\n  ros__parameters: {x: 1}\r\nfront:\r\n  cc_monitor:\r\n    ros__parameters:\r\n      camera.max_rate: 5\r\n"
+    text = "other:\r\n  ros__parameters: {x: 1}\r\n"
+    text += "front:\r\n  cc_monitor:\r\n    ros__parameters:\r\n      camera.max_rate: 5\r\n"
     (tmp_path / "p.yaml").write_bytes(text.encode(encoding))
     assert Rig.from_parameters(read_parameters(tmp_path / "p.yaml")).cameras["camera"].max_rate == 5
 
@@ -40,6 +42,8 @@ def test_parameter_files_in_other_forms(tmp_path, encoding):
     [
         ("model: fast", "ros__parameters"),
         ("a: [", "not valid YAML"),
+        ("a: 2027-13-45", "not valid YAML"),
+        ("a: &a {b: *a}", "alias"),
         ("/**: {ros__parameters: {rear.rotate: 90}}", "settings for rear"),
     ],
 )
@@ -88,8 +92,8 @@ def test_rviz_shows_our_images_unscaled():
 def test_the_manual_has_every_setting_as_declared(kind):
     page = (ROOT / "docs/settings.md").read_text()
     for name, field in kind.model_fields.items():
-        row = f"| `{name}` | `{yaml.safe_dump([field.default], default_flow_style=True, width=999)[1:-2]}` | {field.description} |"
-        assert row in page
+        default = yaml.safe_dump([field.default], default_flow_style=True, width=999)[1:-2]
+        assert f"| `{name}` | `{default}` | {field.description} |" in page
 
 
 def test_the_manual_has_every_topic_argument_and_verb():
@@ -101,6 +105,14 @@ def test_the_manual_has_every_topic_argument_and_verb():
 def test_help_loads_nothing_heavy():
     script = "import sys, cc_monitor.cli.main; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_selftest(shared_monitor):
+    done = command("doctor", "--selftest")
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"against FP32 +uncertainty 0\.0", done.stdout)
+    assert re.search(r"720p frame +median \d", done.stdout)
+    assert re.search(r"DDS +[1-5] of 5", done.stdout)
 
 
 def test_doctor_and_export(tmp_path):

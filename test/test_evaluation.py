@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -149,6 +150,7 @@ def test_intervals_as_people_save_them(tmp_path, text, encoding):
         ('"1,500",1600', "thousands"),
         ("3,2", "before"),
         ("soon,2", "no time"),
+        ("#N/A,2", "no time"),
         ("90,95", "outside the run"),
     ],
 )
@@ -182,6 +184,25 @@ def test_events_are_scored_swept_and_gated(story_run, tmp_path):
         invoke("eval", "events", story_run, labels, "--max-false-alarms", 1)
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda table: table[:-99],
+        lambda table: table.replace(b",", b";"),
+        lambda table: table.replace(b"200000000", b"2E+08"),
+        lambda table: b"".join(table.splitlines(True)[:5]),
+        lambda table: b"\xff" + table,
+    ],
+)
+def test_a_changed_frames_csv_is_refused(story_run, tmp_path, damage):
+    shutil.copy(story_run / "run.json", tmp_path)
+    (tmp_path / "frames.csv").write_bytes(damage((story_run / "frames.csv").read_bytes()))
+    (tmp_path / "labels.csv").write_text("start,end\n1,2\n")
+    with pytest.raises(MonitorError, match="frames.csv was changed"):
+        invoke("eval", "events", tmp_path, tmp_path / "labels.csv")
+
+
+@pytest.mark.matrix
 def test_the_paper_benchmark(road, story, tmp_path):
     write_folder(tmp_path / "fit", [road.render(31.0 * n) for n in range(9)])
     write_folder(tmp_path / "night", [rgb // 6 for rgb in story[:3]])
@@ -206,6 +227,7 @@ def test_the_paper_benchmark(road, story, tmp_path):
     assert contents(tmp_path / "first") == contents(tmp_path / "cached")
 
 
+@pytest.mark.matrix
 def test_bench(tmp_path):
     invoke(
         "bench",

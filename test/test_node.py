@@ -2,13 +2,16 @@ import signal
 import subprocess
 import time
 
+import cameras
 import cv2
 import numpy as np
 import pytest
 from helpers import COMMAND, image_message, packet_message, rows_of, video_packets
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from ros_rig import NODE, running, values
+from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 
 from cc_monitor.frames.encodings import decode_compressed, decode_raw
@@ -41,8 +44,6 @@ def test_silence_is_explained_and_fails_safe(peer):
     )
     assert "std_msgs/msg/Bool, not images" in peer.diagnosis(lambda s: "Bool" in s.message).message
     peer.node.destroy_publisher(other)
-    from sensor_msgs.msg import Image
-
     offered = peer.node.create_publisher(Image, "front/image", 1)
     status = peer.diagnosis(
         lambda s: "/one/front/image" in s.message and "no publisher" in s.message
@@ -94,6 +95,29 @@ def test_node_and_run_agree(peer, story, story_run):
         row["semantic_flag"] == "1" for row in live
     ]
     assert any(m.data for m in peer.output("covariate_flag"))
+
+
+def test_every_encoding_gives_the_same_picture(peer, story):
+    with peer.camera() as send:
+        for forms in (cameras.lossless, cameras.grey):
+            assert len({peer.score(send, m)["covariate_score"] for m in forms(story[5])}) == 1
+        for stamp, message in enumerate(cameras.lossy(story[5]), 1):
+            message.header = topics.header(stamp * 10**9, "lens")
+            assert peer.score(send, message)["instances"] == "1"
+            overlays = peer.output("overlay")
+            peer.until(lambda o=overlays, s=stamp: o[-1].header.stamp.sec == s)
+            sky_and_grass = np.abs(decode_raw(overlays[-1]) - story[5].astype(int))[30:, :200]
+            assert sky_and_grass.mean() < 4, message.encoding
+
+
+def test_a_looped_camera_and_a_lone_bad_message(peer, story):
+    cut = image_message(story[0], 1)
+    cut.data = cut.data[:100]
+    one_pass = [image_message(rgb, n * 300_000_000) for n, rgb in enumerate(story[4:8], 1)]
+    with peer.camera() as send:
+        rows = [peer.score(send, message) for message in [*one_pass, cut, *one_pass]]
+    assert [row["semantic_flag"] for row in rows] == [*"0011", "", *"0011"]
+    assert "100 bytes" in rows[4]["problem"]
 
 
 def test_follows_a_change_of_type_and_qos(peer, story):
@@ -210,6 +234,20 @@ def test_two_cameras_keep_apart(ros, story, tmp_path):
         assert row["causes"] == "unknown_object"
         assert {values(m.status[0])["causes"] for m in peer.output("status", "rear")} == {""}
         assert len(peer.output("status", "rear")) <= 2 + 2 * seconds
+        with peer.camera("front/image_raw") as front:
+            assert peer.diagnosis(lambda s: "no publisher" in s.message, "rear").level == STALE
+            assert peer.score(front, story[0], "front")["valid"] == "1"
+
+
+def test_a_camera_that_was_there_first_and_a_stop_in_mid_inference(ros, story, tmp_path):
+    with running("/first", tmp_path, "record.topics:=[/tf,/odom]", "camera.max_rate:=50") as peer:
+        qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+        camera = peer.node.create_publisher(Image, "camera/image_raw", qos)
+        data = topics.serialised(image_message(story[5]))
+        peer.node.create_timer(0.03, lambda: camera.publish(data))
+        peer.listen_to("camera", "semantic_flag")
+        assert peer.until(lambda: any(m.data for m in peer.output("semantic_flag")))
+        assert "best_effort" in peer.log and peer.log.count("Stamps do not advance") == 1
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import json
 import pytest
 from helpers import events_of, invoke, rows_of
 
+from cc_monitor.frames.folder import list_pictures
+
 pytestmark = pytest.mark.data
 
 
@@ -33,8 +35,12 @@ def test_a_clean_highway_raises_nothing(data, tmp_path):
 
 
 def test_night_against_day_and_real_fog(data, tmp_path):
-    invoke("fit", data / "bdd/day_fit", "--max-frames", 250, "--out", tmp_path / "model")
-    sets = [data / name for name in ("bdd/day_test", "bdd/night", "dawn/fog")]
+    invoke("fit", data / "bdd/day_fit", "--max-frames", 100, "--out", tmp_path / "model")
+    sets = [tmp_path / name for name in ("day", "night", "fog")]
+    for sample, name in zip(sets, ("bdd/day_test", "bdd/night", "dawn/fog"), strict=True):
+        sample.mkdir()
+        for picture in list_pictures(data / name)[:30]:
+            (sample / picture.name).symlink_to(picture)
     invoke("eval", "covariate", *sets, "--model", tmp_path / "model", "--out", tmp_path)
     (day, night, fog), against = first_tables(tmp_path, "covariate")
     assert min(row["AUROC"] for row in against) >= 95

@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 from helpers import image_message, packet_message, video_packets, write_bag, write_picture
@@ -151,7 +152,8 @@ def test_real_bags(data):
             first("raw", f"camera/{name}/image"),
             first("compressed", f"camera/{name}/image/compressed"),
         )
-        assert np.abs(raw.astype(int) - compressed).mean() < 4
+        # JPEG changes the grain, but not the colours of a patch.
+        assert np.abs(cv2.blur(raw.astype("f4") - compressed, (16, 16))).mean() < 1.5
     for bag, ending in (
         ("raw", ""),
         ("compressed", "/compressed"),

@@ -195,6 +195,7 @@ def test_a_resumed_training_ends_the_same(dataset, tiny_backbones, tmp_path, mon
     assert any(name.startswith("backbone.") for name in unbroken)
 
 
+@pytest.mark.matrix
 def test_from_scratch_has_nothing_of_the_starters(clean_folder, road, tmp_path, monkeypatch):
     from cc_monitor.training.recipe import LABEL_FREE, PRESETS
 

@@ -126,6 +126,10 @@ class Engine:
                 return
         raise BackendError("; ".join(f"{name} cannot run: {why}" for name, why in reasons.items()))
 
+    @property
+    def differences(self) -> str:
+        return ", ".join(f"{name} {error:.4f}" for name, error in self.errors.items())
+
     def run(
         self, images: list[Image], centres: list[Floats], tokens: bool = False
     ) -> list[NetworkOutput]:

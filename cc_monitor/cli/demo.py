@@ -17,15 +17,33 @@ def _synthetic(out: Path, settings: EngineSettings) -> tuple[Path, str]:
     from cc_monitor.frames import demo_drive
     from cc_monitor.frames.inputs import Input
     from cc_monitor.model_folder import load_model
-    from cc_monitor.training.fit import fit
+    from cc_monitor.training.fit import FitJob, fit
     from cc_monitor.training.recipe import FitOptions
 
     model, clean, drive = load_model(settings.model), out / "clean.mp4", out / "drive.mp4"
     click.echo("Rendering a country road, and fitting the monitor on a clean stretch of it.")
     demo_drive.write_video(clean, demo_drive.clean_stretch())
     demo_drive.write_video(drive, demo_drive.eventful_stretch())
-    fit(model, [Input(clean)], out / "model", FitOptions(), settings, StreamSettings())
+    fit([FitJob(model, [Input(clean)], out / "model", settings, StreamSettings())], FitOptions())
     return drive, str((out / "model").resolve())
+
+
+class _Story:
+    """Shows the flags as they change."""
+
+    def __init__(self) -> None:
+        self.changes: list[list[str]] = []
+        self._start_ns = 0
+
+    def add(self, row: dict[str, str]) -> None:
+        causes = [cause for cause in row["causes"].split("|") if cause]
+        if not self.changes:
+            self._start_ns = int(row["stamp_ns"])
+        if self.changes[-1:] != [causes]:
+            self.changes.append(causes)
+            flags = f"semantic_flag={row['semantic_flag']} covariate_flag={row['covariate_flag']}"
+            seconds = (int(row["stamp_ns"]) - self._start_ns) / 1e9
+            click.echo(f"{seconds:6.1f} s  {flags}  {', '.join(causes)}")
 
 
 def _check_story(changes: list[list[str]]) -> None:
@@ -53,17 +71,17 @@ def command(path: Path | None, out: Path, topic: str, fps: float, **options: Any
     from cc_monitor.frames.inputs import Input
     from cc_monitor.monitor import Monitor
     from cc_monitor.replay.run import Job, run
-    from cc_monitor.ros.live_demo import play_to_node
+    from cc_monitor.ros.round_trip import play_to_node
 
     settings = engine_settings(options)
     drive, model = (path, settings.model) if path else _synthetic(out / "synthetic", settings)
-    recording, changes = Input(drive, topic, fps), None
+    recording, story = Input(drive, topic, fps), _Story()
     source = recording.open()
     if find_spec("rclpy"):
-        changes = play_to_node(source, model, settings.backend, click.echo)
+        play_to_node(source, settings.model_copy(update={"model": model}), story.add)
     else:
         click.echo("There is no ROS 2 here, so the live node is left out.")
     with Monitor(model, settings.backend) as monitor:
         summarise(run(Job(recording, extras=(EXTRAS["video"],)), monitor, out), out)
-    if changes and not path:
-        _check_story(changes)
+    if story.changes and not path:
+        _check_story(story.changes)

@@ -41,6 +41,7 @@ def command(onnx: Path | None, bundle: Path | None, cameras: int, **options: Any
         click.echo(f"Wrote {bundle}. Copy it to the vehicle and use it as the model.")
     if not (onnx or bundle):
         engine = open_engine([model] * cameras, settings)
-        errors = ", ".join(f"{name} {error:.4f}" for name, error in engine.errors.items())
-        click.echo(f"Ready on {engine.choice}. Differences from FP32 in torch: {errors}.")
+        click.echo(
+            f"Ready on {engine.choice}. Differences from FP32 in torch: {engine.differences}."
+        )
         engine.close()

@@ -80,14 +80,15 @@ def command(paths: tuple[Path, ...], out: Path, from_scratch: bool, **options: A
     If --model is fitted already, the drives are added to its own.
     """
     from cc_monitor.model_folder import check_destination, load_model
-    from cc_monitor.training.fit import fit
+    from cc_monitor.training.fit import FitJob, fit
 
-    fit_options = validated(FitOptions, given(FitOptions, options))
-    for camera in chosen_cameras(options, out):
-        check_destination(camera.out)
-        drives = [camera.recording(path) for path in paths]
-        with tempfile.TemporaryDirectory() as scratch:
-            name = camera.engine.model
-            model = _from_scratch(name, drives, Path(scratch)) if from_scratch else load_model(name)
-            fitted = fit(model, drives, camera.out, fit_options, camera.engine, camera.settings)
-        report(fitted, fit_options.false_events_per_hour)
+    fit_options, jobs = validated(FitOptions, given(FitOptions, options)), []
+    with tempfile.TemporaryDirectory() as scratch:
+        for camera in chosen_cameras(options, out):
+            check_destination(camera.out)
+            drives, name = [camera.recording(path) for path in paths], camera.engine.model
+            draft = Path(scratch, camera.name)
+            model = _from_scratch(name, drives, draft) if from_scratch else load_model(name)
+            jobs.append(FitJob(model, drives, camera.out, camera.engine, camera.settings))
+        for fitted in fit(jobs, fit_options):
+            report(fitted, fit_options.false_events_per_hour)

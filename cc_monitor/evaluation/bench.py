@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import platform
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -17,10 +18,12 @@ from pathlib import Path
 import numpy as np
 
 from cc_monitor.arrays import Image
-from cc_monitor.errors import BackendError
+from cc_monitor.errors import BackboneMissing, BackendError
 from cc_monitor.evaluation import baselines
 from cc_monitor.frames.encodings import decode_file
+from cc_monitor.model_folder import load_model, starters
 from cc_monitor.monitor import Monitor
+from cc_monitor.network.hub import find_backbone
 from cc_monitor.outputs.findings import Findings
 from cc_monitor.outputs.overlay import draw_overlay, to_jpeg
 from cc_monitor.outputs.rows import scored_row
@@ -114,7 +117,25 @@ def _alone(settings: EngineSettings, frames: Sequence[Image]) -> dict[str, float
     return {"peak memory MB": int(_kernel_says("self/status", "VmHWM").split()[0]) / 1000}
 
 
+def _obtainable(name: str, scratch: Path) -> str:
+    """The model, or a stand-in for a starter whose backbone cannot be downloaded."""
+    if name in starters():
+        model = load_model(name)
+        try:
+            find_backbone(model.card.architecture.backbone)
+        except BackboneMissing:
+            return str(baselines.with_random_backbone(model, scratch / name))
+    return name
+
+
 def bench(engines: Sequence[EngineSettings], frames: Sequence[Image], rounds: int) -> Findings:
+    with tempfile.TemporaryDirectory() as scratch:
+        names = {name: _obtainable(name, Path(scratch)) for name in {e.model for e in engines}}
+        engines = [e.model_copy(update={"model": names[e.model]}) for e in engines]
+        return _measure(engines, frames, rounds)
+
+
+def _measure(engines: Sequence[EngineSettings], frames: Sequence[Image], rounds: int) -> Findings:
     with ExitStack() as stack:
         reference = baselines.eager_backbone(engines[0].threads)
         contenders = [Contender(*reference), Contender(*baselines.resnet())]

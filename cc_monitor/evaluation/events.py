@@ -1,5 +1,6 @@
 """`eval events`: saved runs against labelled intervals, and a sweep with no second inference."""
 
+import csv
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from cc_monitor.errors import InputError
 from cc_monitor.evaluation.intervals import Interval
 from cc_monitor.outputs.findings import Findings
 from cc_monitor.outputs.rows import evidence_of
-from cc_monitor.replay.saved_run import RunRecord, read_record, read_timeline
+from cc_monitor.replay.saved_run import FRAMES, RunRecord, read_record, read_timeline
 from cc_monitor.temporal.events import KINDS, replay_events
 from cc_monitor.temporal.flags import Evidence
 
@@ -61,16 +62,23 @@ class Tally:
         return (2 * found + 1e-9) / (found + self.intervals + self.false_alarms + 1e-9)
 
 
-def load_runs(folders: Sequence[Path], intervals: Sequence[Interval]) -> list[LabelledRun]:
-    runs = []
-    for folder in folders:
-        record, frames, elapsed_ns = read_record(folder), [], 0
-        if record.checkpoint:
-            raise InputError(f"the run in {folder} is unfinished: run it again to resume")
+def _load_run(folder: Path) -> LabelledRun:
+    record, frames, elapsed_ns = read_record(folder), [], 0
+    if record.checkpoint:
+        raise InputError(f"the run in {folder} is unfinished: run it again to resume")
+    try:
         for elapsed_ns, row in read_timeline(folder):
             if row["valid"] == "1":
                 frames.append((round(record.offset * 1e9) + elapsed_ns, evidence_of(row)))
-        runs.append(LabelledRun(record, frames, record.offset + elapsed_ns / 1e9))
+        if len(frames) == record.scored:
+            return LabelledRun(record, frames, record.offset + elapsed_ns / 1e9)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, csv.Error):
+        pass
+    raise InputError(f"{folder / FRAMES} was changed or damaged after the run: run it again")
+
+
+def load_runs(folders: Sequence[Path], intervals: Sequence[Interval]) -> list[LabelledRun]:
+    runs = [_load_run(folder) for folder in folders]
     for interval in intervals:
         wanted = PurePath(interval.source).parts
         named = [

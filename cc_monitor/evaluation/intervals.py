@@ -14,6 +14,10 @@ from cc_monitor.temporal.events import KINDS
 TIME = re.compile(r"\+?(?:(?:(\d+):)?(\d+):)?(\d*\.?\d+(?:e[+-]?\d+)?)\s*s?", re.IGNORECASE)
 
 
+COMMENT = re.compile(r"#(?![A-Z][A-Z/0]*[!?]?$|#{2,}$)")
+"""Not a spreadsheet's error value, such as #N/A, whose row would otherwise vanish."""
+
+
 @dataclass(frozen=True)
 class Interval:
     start: float
@@ -47,7 +51,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     raise InputError(
                         f"{path}, line {table.line_num} has more cells than the header"
                     )
-                if any(cells) and not cells[0].startswith("#") and [*map(_column, cells)] != header:
+                if any(cells) and not COMMENT.match(cells[0]) and [*map(_column, cells)] != header:
                     yield table.line_num, dict(zip(header, cells, strict=False))
             return
     raise InputError(f"{path} needs a header with the columns start and end, in seconds")

@@ -1,8 +1,10 @@
-"""One camera topic of a ROS 1 or ROS 2 bag, read with no ROS installation."""
+"""The camera topics of a ROS 1 or ROS 2 bag, read with no ROS installation."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +57,9 @@ def _reading(part: Path) -> Iterator[AnyReader]:
         ) from None
 
 
-def image_topics(path: Path) -> Counter[str]:
-    """The bag's image topics, with their numbers of messages."""
+@lru_cache(maxsize=256)
+def _image_topics(path: Path, _fingerprint: str) -> Counter[str]:
+    """With their numbers of messages. Kept, since opening a zstd bag unpacks all of it."""
     topics: Counter[str] = Counter()
     for part in bag_parts(path):
         with _reading(part) as reader:
@@ -77,40 +80,60 @@ def _choose(path: Path, topics: list[str], wanted: str) -> str:
 
 
 class BagSource:
-    def __init__(self, path: Path, topic: str, bit_depth: int) -> None:
-        topics = image_topics(path)
+    def __init__(self, path: Path, fingerprint: str, topic: str, bit_depth: int) -> None:
+        topics = _image_topics(path, fingerprint)
         self.topic = _choose(path, sorted(topics), topic)
         self.count: int | None = topics[self.topic]
-        self._path, self._bit_depth = path, bit_depth
-
-    def _messages(self) -> Iterator[tuple[int, Any]]:
-        """Log times and messages; None stands for one that cannot be deserialised."""
-        for part in bag_parts(self._path):
-            with _reading(part) as reader:
-                ours = [c for c in reader.connections if c.topic == self.topic]
-                for connection, logged_ns, data in reader.messages(ours) if ours else ():
-                    try:
-                        message = reader.deserialize(data, connection.msgtype)
-                    except Exception:  # rosbags raises whatever its generated code runs into.
-                        message = None
-                    yield logged_ns, message
-
-    def _pictures(self) -> Iterator[tuple[int, str, Loader]]:
-        decoder, logged = MessageDecoder(self._bit_depth), dict[int, int]()
-
-        def stamped(ready: list[tuple[Any, Loader]]) -> Iterator[tuple[int, str, Loader]]:
-            for message, load in ready:
-                logged_ns = logged.pop(id(message))
-                yield stamp_of(message) or logged_ns, frame_id_of(message), load
-
-        for logged_ns, message in self._messages():
-            if message is None:
-                yield logged_ns, "", failing(FrameError("the message is damaged"))
-            else:
-                logged[id(message)] = logged_ns
-                yield from stamped(decoder.feed(message))
-        yield from stamped(decoder.finish())
+        self.path, self.bit_depth = path, bit_depth
 
     def __iter__(self) -> Iterator[Frame]:
-        for index, (stamp_ns, frame_id, load) in enumerate(self._pictures()):
-            yield Frame(index, stamp_ns, str(self._path), load, frame_id)
+        return (frame for _, frame in read_together([self]))
+
+
+class _Camera:
+    """Numbers and stamps one topic's frames, which a video decoder may give out late."""
+
+    def __init__(self, source: BagSource) -> None:
+        self._decoder, self._path = MessageDecoder(source.bit_depth), str(source.path)
+        self._numbers, self._logged = count(), dict[int, int]()
+
+    def feed(self, logged_ns: int, message: Any) -> Iterator[Frame]:
+        if message is None:
+            damaged = failing(FrameError("the message is damaged"))
+            yield Frame(next(self._numbers), logged_ns, self._path, damaged, "")
+        else:
+            self._logged[id(message)] = logged_ns
+            yield from self._frames(self._decoder.feed(message))
+
+    def finish(self) -> Iterator[Frame]:
+        return self._frames(self._decoder.finish())
+
+    def _frames(self, ready: list[tuple[Any, Loader]]) -> Iterator[Frame]:
+        for message, load in ready:
+            logged_ns = self._logged.pop(id(message))
+            stamp_ns = stamp_of(message) or logged_ns
+            yield Frame(next(self._numbers), stamp_ns, self._path, load, frame_id_of(message))
+
+
+def _messages(path: Path, topics: set[str]) -> Iterator[tuple[str, int, Any]]:
+    """Topics, log times and messages; None stands for one that cannot be deserialised."""
+    for part in bag_parts(path):
+        with _reading(part) as reader:
+            ours = [connection for connection in reader.connections if connection.topic in topics]
+            for connection, logged_ns, data in reader.messages(ours) if ours else ():
+                try:
+                    message = reader.deserialize(data, connection.msgtype)
+                except Exception:  # rosbags raises whatever its generated code runs into.
+                    message = None
+                yield connection.topic, logged_ns, message
+
+
+def read_together(sources: Sequence[BagSource]) -> Iterator[tuple[int, Frame]]:
+    """Cameras of one bag in a single pass: each frame with its source's position."""
+    cameras = [_Camera(source) for source in sources]
+    for topic, logged_ns, message in _messages(sources[0].path, {s.topic for s in sources}):
+        for number, camera in enumerate(cameras):
+            if sources[number].topic == topic:
+                yield from ((number, frame) for frame in camera.feed(logged_ns, message))
+    for number, camera in enumerate(cameras):
+        yield from ((number, frame) for frame in camera.finish())

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from natsort import natsorted, ns
-
 from cc_monitor.arrays import Image
 from cc_monitor.errors import FrameError, InputError
 from cc_monitor.frames.encodings import decode_file
@@ -20,6 +18,8 @@ def is_picture(path: Path) -> bool:
 
 def list_pictures(folder: Path, pattern: str = "*") -> list[Path]:
     """In the order that a person would expect: 2.jpg before 10.jpg."""
+    from natsort import natsorted, ns
+
     found = (path for path in folder.glob(pattern) if is_picture(path) and not path.is_dir())
     # Stamps in seconds are decimals (5.25 before 5.5); a dot elsewhere is no decimal point.
     pictures = natsorted(found, alg=ns.PATH | ns.IGNORECASE)

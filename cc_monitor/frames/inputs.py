@@ -31,6 +31,7 @@ class Input:
         files = bag_parts(self.path) or (
             list_pictures(self.path) if self.path.is_dir() else [self.path]
         )
+        files = [inner for file in files for inner in sorted(file.glob("*")) or [file]]
         states = [(file.name, file.stat()) for file in files if file.exists()]
         return short_hash([(name, state.st_size, state.st_mtime_ns) for name, state in states])
 
@@ -38,7 +39,7 @@ class Input:
         if not self.path.exists():
             raise InputError(f"{self.path} does not exist")
         if bag_parts(self.path):
-            return BagSource(self.path, self.topic, self.bit_depth)
+            return BagSource(self.path, self.fingerprint(), self.topic, self.bit_depth)
         if self.path.is_dir() or is_picture(self.path):
             return FolderSource(self.path, self.fps, self.bit_depth)
         from cc_monitor.frames.video import VideoSource  # FFmpeg is slow to load

@@ -7,7 +7,7 @@ from typing import Any
 
 from cc_monitor.arrays import Image
 from cc_monitor.errors import FormatError, FrameError
-from cc_monitor.frames.encodings import check_size, decode_compressed, decode_raw
+from cc_monitor.frames.encodings import MAX_PIXELS, check_size, decode_compressed, decode_raw
 
 RAW_TYPE = "sensor_msgs/msg/Image"
 COMPRESSED_TYPE = "sensor_msgs/msg/CompressedImage"
@@ -72,6 +72,7 @@ class MessageDecoder:
 
         if self._codec is None or self._codec.name != codec:
             self._codec = av.CodecContext.create(codec, "r")
+            self._codec.options = {"max_pixels": str(MAX_PIXELS)}
         packet = av.Packet(bytes(message.data))
         packet.pts = self._sent
         self._waiting[self._sent] = message

@@ -18,6 +18,8 @@ class Frame:
     source: str
     load: Loader
     frame_id: str = "camera"
+    camera: int = 0
+    """Its position among the cameras that are read together."""
 
 
 class Source(Protocol):

@@ -22,10 +22,10 @@ DISTANCE_WEIGHT = 30
 # No made-up object looks like a vehicle or a person, so there the distance must do more.
 THING_WEIGHT = 12
 # Strange scenery moves every token. That is the co-variate branch's business.
-SCENERY_WEIGHT = 15
+SCENERY_WEIGHT = 22
 # Within this distance of what recurs in a user's drives, the logit is overruled.
 RECURRING_DISTANCE, RECURRING_SLOPE = 0.25, 150
-OFFSET, TEMPERATURE = 7, 4
+OFFSET, TEMPERATURE = 5.5, 4
 
 
 def token_distances(tokens: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:

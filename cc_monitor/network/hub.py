@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from cc_monitor.errors import ModelError, first_line
+from cc_monitor.errors import BackboneMissing, ModelError, first_line
 from cc_monitor.files import sha256
 
 WEIGHTS = "model.safetensors"
@@ -29,7 +29,7 @@ def find_backbone(name: str, checksum: str = "") -> Path:
         try:
             folder = _download(name)
         except Exception as error:  # The hub client passes on its HTTP library's errors.
-            raise ModelError(
+            raise BackboneMissing(
                 f"the backbone {name} is not on this machine and cannot be downloaded "
                 f"({first_line(error)}). For a vehicle with no network, run `cc-monitor export "
                 f"--bundle DIR` on a desktop and use DIR as the model, or set {OVERRIDE} to a "

@@ -2,14 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from cc_monitor.arrays import Image
 from cc_monitor.errors import FormatError, FrameError, InputError, SettingsError, first_line
 from cc_monitor.frames.messages import COMPRESSED_TYPE, RAW_TYPE
-from cc_monitor.frames.source import Frame, Source, decoded
+from cc_monitor.frames.source import Frame, decoded
 from cc_monitor.outputs import topics
 from cc_monitor.ros.session import message_class
 
@@ -19,7 +19,7 @@ SETTLING = 0.5
 """Seconds that DDS needs to match both ends, and to deliver the last frame."""
 
 
-def _pictures(source: Source) -> Iterator[tuple[Frame, Image]]:
+def _pictures(source: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
     played, problem = False, FrameError("it is empty")
     for frame, rgb in decoded(source):
         if not isinstance(rgb, FrameError):
@@ -56,7 +56,7 @@ class Player:
         self.pause(SETTLING)
         return True
 
-    def play(self, source: Source, speed: float = 1, loop: bool = False) -> None:
+    def play(self, source: Iterable[Frame], speed: float = 1, loop: bool = False) -> None:
         """With the recording's own stamps and pace. On a loop, the stamps count on."""
         due, last_ns, offset_ns, step = time.monotonic(), None, 0, 0.1
         while True:

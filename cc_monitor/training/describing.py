@@ -1,7 +1,6 @@
 """Running ordinary frames through a network, to learn from what comes out."""
 
 from contextlib import ExitStack, closing
-from itertools import cycle
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -29,11 +28,14 @@ class Describer(ExitStack):
         self.int8 = engines[0].choice.precision == "int8"
         if self.int8:
             engines.append(Engine(graphs, settings))
-        self._engines = cycle([self.enter_context(closing(engine)) for engine in engines])
+        self._engines = [self.enter_context(closing(engine)) for engine in engines]
+        self._rng = np.random.default_rng(0)
 
     def __call__(self, frame: Prepared, centres: Floats) -> tuple[NetworkOutput, Floats, Floats]:
         """The network's output, the frame's descriptor, and its tokens."""
-        (output,) = next(self._engines).run([frame.image], [centres], tokens=True)
+        # At random, since strict turns would give each of two cameras a single precision.
+        engine = self._engines[self._rng.integers(len(self._engines))]
+        (output,) = engine.run([frame.image], [centres], tokens=True)
         vector = describe(output.pooled, frame.statistics, output.uncertainty)
         if output.tokens is None or not np.isfinite(vector).all():
             raise BackendError("the network gave NaN or infinity; try --precision fp32")

@@ -1,8 +1,10 @@
 """`fit`: learning what is ordinary from unlabelled drives. The network stays as it is."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,7 +32,7 @@ from cc_monitor.temporal.events import count_events
 from cc_monitor.training.calibration import Bank, Calibration, calibrate, lowest_quiet_level
 from cc_monitor.training.describing import Describer, token_centres
 from cc_monitor.training.recipe import FitOptions
-from cc_monitor.training.survey import DriveSurvey, TokenSample, survey
+from cc_monitor.training.survey import DriveSurvey, Survey, TokenSample, read_drives
 
 MIN_FRAMES = 20
 MIN_BANK = 50
@@ -40,6 +42,14 @@ COMMON = 0.2
 """A condition that shows in this share of a drive's frames is ordinary from then on."""
 MAX_OBJECT_THRESHOLD = 0.9
 """Drives with real obstacles in them must not make the monitor blind."""
+
+
+class FitJob(NamedTuple):
+    model: Model
+    drives: list[Input]
+    out: Path
+    engine: EngineSettings
+    settings: StreamSettings
 
 
 @dataclass(frozen=True)
@@ -121,31 +131,40 @@ def _ordinary_conditions(banks: list[Bank], probes: Tensors) -> list[str]:
     return [name for name, is_common in zip(LEARNT, common, strict=True) if is_common]
 
 
-def fit(
-    model: Model,
-    drives: list[Input],
-    out: Path,
-    options: FitOptions,
-    engine: EngineSettings,
-    settings: StreamSettings,
-) -> Fit:
-    """A `model` that is fitted already keeps its drives, and gains these."""
-    check_destination(out)
-    counts = [drive.open().count for drive in drives]
-    card, graphs = model.card, Graphs.of(model)
-    banks = [Bank(**section(model.reference, f"bank.{n}")) for n in range(len(card.fitted_on))]
-    _check_count(sum(count or MIN_FRAMES for count in counts), banks)
-    most = max(MIN_BANK, options.max_frames // (len(banks) + len(drives)))
-    with Describer(graphs, engine) as describer:
-        surveys, watched = survey(drives, most, model, describer, settings)
-        _check_count(sum(len(drive.places) for drive in surveys), banks)
-        if watched is not None:
-            watched = watched & model.reference.get("watched", True)
-            model = replace(model, reference={**model.reference, "watched": watched})
-        per_hour = options.false_events_per_hour
-        object_threshold, events = _object_threshold(model, surveys, describer, settings, per_hour)
+def _earlier_banks(model: Model) -> list[Bank]:
+    drives = range(len(model.card.fitted_on))
+    return [Bank(**section(model.reference, f"bank.{number}")) for number in drives]
+
+
+def fit(jobs: list[FitJob], options: FitOptions) -> list[Fit]:
+    """A job for each camera of a rig. A model that is fitted already keeps its drives."""
+    for job in jobs:
+        check_destination(job.out)
+        _check_count(sum(drive.open().count or MIN_FRAMES for drive in job.drives), job.model)
+    with ExitStack() as stack:
+        describers, surveys = dict[str, Describer](), []
+        for model, drives, _, engine, settings in jobs:
+            graphs = Graphs.of(model)
+            if graphs.key not in describers:
+                describers[graphs.key] = stack.enter_context(Describer(graphs, engine))
+            most = max(MIN_BANK, options.max_frames // (len(model.card.fitted_on) + len(drives)))
+            surveys.append(Survey(drives, most, model, describers[graphs.key], settings))
+        read_drives(surveys)
+        for survey in surveys:
+            _check_count(sum(len(drive.places) for drive in survey.seen), survey.model)
+        return [_learn(survey, job.out, options) for survey, job in zip(surveys, jobs, strict=True)]
+
+
+def _learn(survey: Survey, out: Path, options: FitOptions) -> Fit:
+    model, drives, surveys, settings = survey.model, survey.drives, survey.seen, survey.settings
+    card, describer, per_hour = model.card, survey.describer, options.false_events_per_hour
+    if (watched := survey.body.watched()) is not None:
+        watched = watched & model.reference.get("watched", True)
+        model = replace(model, reference={**model.reference, "watched": watched})
+    object_threshold, events = _object_threshold(model, surveys, describer, settings, per_hour)
     reference = _with_centres(model, [sample for drive in surveys for sample in drive.tokens])
-    banks = [_thinned(bank, most) for bank in banks] + [drive.bank for drive in surveys]
+    banks = [_thinned(bank, survey.most) for bank in _earlier_banks(model)]
+    banks += [drive.bank for drive in surveys]
 
     vectors = np.concatenate([bank.vectors for bank in banks])
     layout = Layout(vectors.shape[1], model.centres.shape[1])
@@ -185,8 +204,8 @@ def fit(
     return Fit(fitted, calibration, hours, [item for item in odd[:-11:-1] if item[0] > 1], events)
 
 
-def _check_count(frames: int, earlier: list[Bank]) -> None:
-    if not earlier and frames < MIN_FRAMES:
+def _check_count(frames: int, model: Model) -> None:
+    if not model.fitted and frames < MIN_FRAMES:
         raise InputError(
             f"a fit needs at least {MIN_FRAMES} frames, and these drives have {frames}"
         )

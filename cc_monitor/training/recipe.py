@@ -49,16 +49,9 @@ class FitOptions(Settings):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"size": (224, 392), "int8": True},
+    "fast": {"size": (168, 294), "int8": True},
     "balanced": {},
-    "accurate": {
-        "backbone": "facebook/dinov2-with-registers-base",
-        "size": (336, 602),
-        "views": 1400,
-        "steps": 1500,
-        "ordinary_frames": 260,
-        "probe_frames": 378,
-    },
+    "accurate": {"size": (434, 784), "ordinary_frames": 300, "probe_frames": 630},
     "u3hs": {"head": "u3hs", "size": (252, 448), "views": 1200, "steps": 1000, "probe_frames": 630},
     "p2f": {"head": "p2f", "size": (252, 448), "views": 1200, "steps": 1400, "probe_frames": 630},
 }

@@ -9,7 +9,8 @@ import numpy as np
 from cc_monitor.arrays import Floats, Image, Mask
 from cc_monitor.backends.base import NetworkOutput
 from cc_monitor.frames.inputs import Input
-from cc_monitor.frames.sampling import sample_frames
+from cc_monitor.frames.sampling import sample_cameras
+from cc_monitor.frames.source import Frame
 from cc_monitor.model_folder import Model
 from cc_monitor.settings import StreamSettings
 from cc_monitor.stream import Prepared, prepare
@@ -33,12 +34,17 @@ class TokenSample(NamedTuple):
 
 @dataclass
 class DriveSurvey:
-    bank: Bank
-    places: list[str]
+    vectors: list[Floats] = field(default_factory=list)
+    stamps: list[int] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
     """Where each descriptor's frame is found."""
-    tokens: list[TokenSample]
-    ending: list[tuple[int, Prepared]]
+    tokens: list[TokenSample] = field(default_factory=list)
+    ending: list[tuple[int, Prepared]] = field(default_factory=list)
     """The last frames with their stamps, on which the semantic flag is calibrated."""
+
+    @property
+    def bank(self) -> Bank:
+        return Bank(np.stack(self.vectors), (np.array(self.stamps) - self.stamps[0]) / 1e9)
 
 
 @dataclass
@@ -81,27 +87,38 @@ def _token_sample(
     return TokenSample(*(tokens[indices].astype(np.float16) for indices in chosen))
 
 
-def survey(
-    drives: list[Input], most: int, model: Model, describer: Describer, settings: StreamSettings
-) -> tuple[list[DriveSurvey], Mask | None]:
-    """At most `most` frames of each drive. Also returns where objects should be watched for."""
-    rng, body, surveys = np.random.default_rng(0), BodyFinder(model), []
-    for drive in drives:
-        frames = min(most, drive.open().count or most)
-        tokens_each = max(4, TOKENS // (frames * len(drives)))
-        kept = max(2, min(HELD_OUT_FRAMES // len(drives), frames // BLOCKS))
-        vectors, stamps, places, samples, ending = [], [], [], [], list[tuple[int, Prepared]]()
-        for frame, rgb in sample_frames(drive, most):
-            prepared = prepare(rgb, model.card.architecture.input_size, settings)
-            output, vector, tokens = describer(prepared, model.centres)
-            body.add(prepared, output)
-            vectors.append(vector)
-            stamps.append(frame.stamp_ns)
-            places.append(f"{frame.source} (frame {frame.index})")
-            samples.append(
-                _token_sample(rng, tokens, output, model.card.thresholds.pixel, tokens_each)
-            )
-            ending = [*ending, (frame.stamp_ns, prepared)][-kept:]
-        bank = Bank(np.stack(vectors), (np.array(stamps) - stamps[0]) / 1e9)
-        surveys.append(DriveSurvey(bank, places, samples, ending))
-    return surveys, body.watched()
+@dataclass
+class Survey:
+    """One camera's. It takes at most `most` frames of each drive."""
+
+    drives: list[Input]
+    most: int
+    model: Model
+    describer: Describer
+    settings: StreamSettings
+
+    def __post_init__(self) -> None:
+        self.body, self._rng = BodyFinder(self.model), np.random.default_rng(0)
+        self.seen = [DriveSurvey() for _ in self.drives]
+        self._expected = [min(self.most, drive.open().count or self.most) for drive in self.drives]
+
+    def add(self, drive: int, frame: Frame, rgb: Image) -> None:
+        seen, frames, card = self.seen[drive], self._expected[drive], self.model.card
+        prepared = prepare(rgb, card.architecture.input_size, self.settings)
+        output, vector, tokens = self.describer(prepared, self.model.centres)
+        self.body.add(prepared, output)
+        seen.vectors.append(vector)
+        seen.stamps.append(frame.stamp_ns)
+        seen.places.append(f"{frame.source} (frame {frame.index})")
+        each = max(4, TOKENS // (frames * len(self.drives)))
+        seen.tokens.append(_token_sample(self._rng, tokens, output, card.thresholds.pixel, each))
+        kept = max(2, min(HELD_OUT_FRAMES // len(self.drives), frames // BLOCKS))
+        seen.ending = [*seen.ending, (frame.stamp_ns, prepared)][-kept:]
+
+
+def read_drives(surveys: list[Survey]) -> None:
+    """Each drive is read once, for all cameras."""
+    limits = [survey.most for survey in surveys]
+    for drive, views in enumerate(zip(*(survey.drives for survey in surveys), strict=True)):
+        for frame, rgb in sample_cameras(views, limits):
+            surveys[frame.camera].add(drive, frame, rgb)

@@ -1,67 +1,60 @@
-"""The demo's live half: the real node in a process of its own, fed over DDS."""
+"""The real node in a process of its own, fed over DDS: for the demo and the self-test."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from cc_monitor.errors import MonitorError
-from cc_monitor.frames.source import Source
+from cc_monitor.frames.source import Frame
+from cc_monitor.outputs.rows import Row
 from cc_monitor.outputs.topics import DIAGNOSTICS
 from cc_monitor.ros.player import Player
 from cc_monitor.ros.session import message_class, plain_node
+from cc_monitor.settings import EngineSettings
 
 NAMESPACE = "/demo"
 DOMAIN = "87"
 START_SECONDS = 1800
+ANSWER_SECONDS = 20
+
+
+def _node_command(settings: EngineSettings) -> list[str]:
+    command = [sys.executable, "-m", "cc_monitor.ros.main", "--ros-args", "--log-level", "error"]
+    command += ["-r", f"__ns:={NAMESPACE}", "-r", f"/diagnostics:={NAMESPACE}/diagnostics"]
+    for name, value in settings.model_dump().items():
+        command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return command
 
 
 def play_to_node(
-    source: Source, model: str, backend: str, show: Callable[[str], None]
-) -> list[list[str]]:
-    """Returns the causes after each change of the flags."""
+    frames: Iterable[Frame], settings: EngineSettings, on_scored: Callable[[Row], None]
+) -> None:
     # Made-up flags must not reach a real vehicle's listeners.
     domain = os.environ.setdefault("ROS_DOMAIN_ID", DOMAIN)
     humble = os.environ.get("ROS_DISTRO") == "humble"
     os.environ.update(
         {"ROS_LOCALHOST_ONLY": "1"} if humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
     )
-    changes: list[list[str]] = []
-    stamps: list[int] = []
+    answered = False
 
     def on_status(message: Any) -> None:
+        nonlocal answered
         row = {pair.key: pair.value for pair in message.status[0].values}
-        stamps.append(int(row["stamp_ns"]))
-        causes = [cause for cause in row["causes"].split("|") if cause]
-        if row["valid"] == "1" and changes[-1:] != [causes]:
-            changes.append(causes)
-            flags = f"semantic_flag={row['semantic_flag']} covariate_flag={row['covariate_flag']}"
-            show(f"{(stamps[-1] - stamps[0]) / 1e9:6.1f} s  {flags}  {', '.join(causes)}")
+        if row["valid"] == "1":
+            answered = True
+            on_scored(row)
 
     with plain_node("player", NAMESPACE) as node:
         import rclpy
 
-        node.create_subscription(
-            message_class(DIAGNOSTICS), "cc_monitor/camera/status", on_status, 50
-        )
-        command = [
-            sys.executable,
-            "-m",
-            "cc_monitor.ros.main",
-            "--ros-args",
-            "--log-level",
-            "error",
-        ]
-        command += [
-            "-r",
-            f"__ns:={NAMESPACE}",
-            "-p",
-            f"model:={json.dumps(model, ensure_ascii=False)}",
-        ]
-        with subprocess.Popen([*command, "-p", f"backend:={backend}"]) as monitor:
+        status = message_class(DIAGNOSTICS)
+        node.create_subscription(status, "cc_monitor/camera/status", on_status, 50)
+        with subprocess.Popen(_node_command(settings)) as monitor:
 
             def pause(seconds: float) -> None:
                 deadline = time.monotonic() + seconds
@@ -74,10 +67,13 @@ def play_to_node(
             try:
                 player = Player(node, "camera/image_raw", pause=pause)
                 if player.await_subscriber(START_SECONDS):
-                    show(f"Playing to {NAMESPACE}/cc_monitor on ROS domain {domain}:")
-                    player.play(source)
+                    log = logging.getLogger(__name__)
+                    log.info("Playing to %s/cc_monitor on ROS domain %s.", NAMESPACE, domain)
+                    player.play(frames)
+                give_up = time.monotonic() + ANSWER_SECONDS
+                while not answered and time.monotonic() < give_up:
+                    pause(0.1)
             finally:
                 monitor.terminate()
-    if not changes:
+    if not answered:
         raise MonitorError("the node scored no frame")
-    return changes
