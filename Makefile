@@ -43,7 +43,7 @@ starters: .venv/ready
 	    --preset $$preset --out models/$$preset || exit 1; \
 	done
 
-.venv/ready: setup.py
+.venv/ready: setup.py requirements-vehicle.txt
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	touch .venv/COLCON_IGNORE
 	$(BIN)/pip install --quiet "$(TORCH)" $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)")

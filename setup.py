@@ -6,12 +6,15 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "cc_monitor"
+# `colcon build --symlink-install` runs a link to this file, from another folder.
+HERE = Path(__file__).resolve().parent
+VEHICLE = (HERE / "requirements-vehicle.txt").read_text("utf-8").splitlines()
 
 setup(
     name=NAME,
     version="0.1.0",
     description="A real-time corner-case monitor for automated driving",
-    long_description=Path("README.md").read_text("utf-8"),
+    long_description=(HERE / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -28,30 +31,14 @@ setup(
     ],
     zip_safe=False,
     install_requires=[
-        "av>=14.1",
-        "charset-normalizer>=3.2",
-        "click>=8.2",
-        "filelock>=3.12",
+        *(line for line in VEHICLE if not line.startswith("#")),
         "huggingface-hub>=0.30",
-        "jinja2>=3.1",
-        "natsort>=8.2",
         "numpy>=1.26.1",
         "onnx>=1.17",
         "onnxscript>=0.5",
         "opencv-python-headless>=4.8",
         "openvino>=2025.1",
-        "pillow>=9.0",
-        "plotly>=5.18",
-        "pydantic>=2.7",
-        "pyyaml>=5.4",
-        "rosbags>=0.11",
-        "safetensors>=0.4",
-        "scikit-learn>=1.4",
-        "scipy>=1.11",
-        "tabulate>=0.9",
-        "threadpoolctl>=3.1",
         "torch>=2.9",
-        "tqdm>=4.64",
         "transformers>=5.0",
     ],
     extras_require={

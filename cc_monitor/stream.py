@@ -11,8 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from cc_monitor.arrays import Floats, Image, Mask
 from cc_monitor.backends.base import NetworkOutput
-from cc_monitor.covariate.conditions import LEARNT, condition_levels
-from cc_monitor.covariate.descriptor import describe, load_detector
+from cc_monitor.covariate.conditions import condition_levels
+from cc_monitor.covariate.descriptor import LEARNT, describe, load_detector
 from cc_monitor.covariate.projection import project
 from cc_monitor.covariate.statistics import picture_statistics
 from cc_monitor.errors import FrameError, SettingsError

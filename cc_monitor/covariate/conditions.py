@@ -4,11 +4,9 @@ import numpy as np
 
 from cc_monitor.arrays import Floats, Image
 from cc_monitor.covariate import statistics
-from cc_monitor.covariate.descriptor import Layout
+from cc_monitor.covariate.descriptor import LEARNT, Layout
 from cc_monitor.model_folder import Tensors
-from cc_monitor.settings import CONDITIONS
 
-LEARNT = tuple(name for name in CONDITIONS if name != "frozen")
 # Real fog is often thinner than rendered fog. The other probes lean towards silence.
 POSITIVE_WEIGHT = {"fog": 8.0, "noise": 1.0}
 

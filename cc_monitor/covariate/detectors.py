@@ -91,7 +91,7 @@ class Gmm:
     """-ln p(z) under a Gaussian mixture.
 
     With `groups`, each has a mixture of its own with widened tails, and the score is the weighted
-    sum of their -ln p per dimension. So five statistics can be heard beside 1,500 features.
+    sum of their -ln p per dimension. So three statistics can be heard beside 1,500 features.
     """
 
     def __init__(self, tensors: Tensors) -> None:

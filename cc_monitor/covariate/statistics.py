@@ -10,7 +10,7 @@ from cc_monitor.arrays import Floats, Image
 BANDS = 4
 TILE, TILES = 12, (6, 8)
 THUMBNAIL = (128, 72)
-GROUPS = {"tone": 6 * BANDS, "grain": 8, "patches": 5}
+GROUPS = {"tone": 6 * BANDS, "chroma": 3, "grain": 5, "patches": 3}
 COUNT = sum(GROUPS.values())
 
 
@@ -44,7 +44,7 @@ def _grain(frame: Image, small_grey: Image) -> Floats:
     rows, columns = _tile_index(*frame.shape[:2])
     red, green, blue = cv2.split(frame[rows, columns].astype(np.float32))
     figures = []
-    for channel in (green, red + blue - 2 * green):
+    for channel in (red + blue - 2 * green, green):
         tiles = channel.reshape(TILES[0], TILE, TILES[1], TILE)
         energy = np.abs(np.diff(np.diff(tiles, axis=1), axis=3)).mean((1, 3)).ravel()
         figures += list(np.log(np.sort(energy)[[9, 24, 38]] + 0.15))
@@ -57,14 +57,13 @@ def _grain(frame: Image, small_grey: Image) -> Floats:
 
 
 def _patches(grey: Image, darkest: Image, brightest: Image) -> Floats:
-    """Shares of solid white, black and featureless area: local faults that no mean shows."""
+    """Shares of solid white, black and featureless ground: local faults that no mean shows."""
     block = np.ones((5, 5), np.uint8)
     white = cv2.erode(darkest, block) >= 250
     black = cv2.dilate(brightest, block) <= 3
     flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, block) <= 1
-    ground = slice(len(grey) * 2 // 5, None)
-    shares = [white[ground], black[ground], flat[ground], white, brightest >= 250]
-    return np.sqrt([share.mean() for share in shares])
+    ground = slice(len(grey) * 2 // 5, None)  # A sky may be any of these.
+    return np.sqrt([share[ground].mean() for share in (white, black, flat)])
 
 
 def picture_statistics(frame: Image, small: Image) -> Floats:

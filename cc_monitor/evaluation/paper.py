@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
 from cc_monitor.arrays import Floats
-from cc_monitor.covariate.descriptor import Layout
+from cc_monitor.covariate.descriptor import Layout, fit_detector
 from cc_monitor.covariate.detectors import Gmm, Knn
 from cc_monitor.evaluation.corrupting import Corruption, depth_method
 from cc_monitor.evaluation.metrics import frame_metrics
@@ -21,6 +21,7 @@ from cc_monitor.evaluation.paper_scores import Scorer
 from cc_monitor.evaluation.paper_sets import PaperSets, evenly, frames_of
 from cc_monitor.frames.anomaly_sets import open_anomaly_set
 from cc_monitor.frames.datasets import open_dataset
+from cc_monitor.model_folder import section
 from cc_monitor.outputs.findings import Findings
 
 CLEAR = Corruption()
@@ -73,7 +74,8 @@ class PaperBenchmark:
         )
         bank = scorer.descriptors(model, frames_of(root, sets.fit, sets.max_frames), CLEAR)
         self._layout = Layout(bank.shape[1], scorer.monitor(model).model.centres.shape[1])
-        self._gmm = Gmm.fit(bank, self._layout.groups("layers"))
+        probes = section(scorer.monitor(model).model.reference, "conditions")
+        self._gmm = fit_detector("gmm", bank, self._layout.groups("layers"), probes)
         self._bank = bank
 
     def run(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cc_monitor.arrays import Image
+from cc_monitor.corruptions.fields import to_uint8
 from cc_monitor.files import replacing
 from cc_monitor.frames.synthetic import SyntheticDrive
 from cc_monitor.frames.video_writer import VideoWriter
@@ -18,13 +19,17 @@ SPEED = 11.0
 
 
 def clean_stretch() -> Iterator[Image]:
-    road = SyntheticDrive()
-    return (road.render(1000 + 9.7 * frame) for frame in range(120))
+    """In changing light, as on a real drive. With none, any close object would be a shift."""
+    road, rng = SyntheticDrive(), np.random.default_rng(0)
+    for frame in range(120):
+        rgb = road.render(1000 + 9.7 * frame, fog=rng.uniform(0, 0.001))
+        light = rng.uniform(0.75, 1.15) * (1 + rng.normal(0, 0.05) * np.array([1, 0, -1]))
+        yield to_uint8(rgb * light)
 
 
 def eventful_stretch() -> Iterator[Image]:
     """Quiet, then a crate that is passed at 10 s, then fog from 13 s to 18 s, then quiet."""
-    road = SyntheticDrive()
+    road = SyntheticDrive(crate_height=0.6)
     for frame in range(22 * FPS):
         seconds = frame / FPS
         fog = float(np.interp(seconds, [13, 14, 17, 18], [0, 0.04, 0.04, 0]))

@@ -35,7 +35,8 @@ def _band(offset: Floats, half_width: float, footprint: Floats) -> Floats:
 class SyntheticDrive:
     """Renders the view from a given distance along the road; distances are in metres."""
 
-    def __init__(self, size: tuple[int, int] = (360, 640)) -> None:
+    def __init__(self, size: tuple[int, int] = (360, 640), crate_height: float = 1.0) -> None:
+        self._crate_height = crate_height
         self.size = height, width = size
         self._focal, self._horizon = FOCAL * width, round(HORIZON * height)
         rows = np.arange(height - self._horizon, dtype=np.float32)[:, None] + 0.5
@@ -103,7 +104,7 @@ class SyntheticDrive:
         scene = np.vstack([sky, np.dstack([self._ground(travelled), self._ahead])])  # RGB, depth
         standing = list(self._scenery(travelled))
         if obstacle_at is not None:
-            standing.append((obstacle_at, 0.9, 1.0, sprites.crate()))
+            standing.append((obstacle_at, 0.9, self._crate_height, sprites.crate()))
         for along, across, tall, sprite in sorted(standing, key=lambda item: -item[0]):
             if along - travelled > 1.5:
                 self._draw(scene, sprite, along - travelled, across, tall)

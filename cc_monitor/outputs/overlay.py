@@ -83,7 +83,7 @@ def draw_overlay(rgb: Image, result: Result, scale: float = 1) -> Image:
         cv2.polylines(canvas, contours, True, BLACK, line + 2)
         cv2.polylines(canvas, contours, True, colour, line, cv2.LINE_AA)
         place = (round(corner[0] * scale), max(unit, round(corner[1] * scale) - text - line))
-        note = f"#{instance.id} {instance.score:.2f}{'' if instance.on_road else ' off road'}"
+        note = f"#{instance.id} | {instance.score:.2f}{'' if instance.on_road else ' off road'}"
         draw_label(canvas, note, place, text, (colour, BLACK))
     causes = result.flags.causes
     status = f"CORNER CASE: {', '.join(causes)}" if causes else "No corner case"

@@ -14,8 +14,8 @@ import torch
 from cc_monitor.arrays import Floats
 from cc_monitor.backends.graphs import Graphs
 from cc_monitor.corruptions.varied import GENERATORS, maybe_compressed, other_camera
-from cc_monitor.covariate.conditions import LEARNT, fit_probes
-from cc_monitor.covariate.descriptor import Layout, fit_detector
+from cc_monitor.covariate.conditions import fit_probes
+from cc_monitor.covariate.descriptor import LEARNT, Layout, fit_detector
 from cc_monitor.covariate.projection import fit_map
 from cc_monitor.evaluation.metrics import Confusion
 from cc_monitor.frames.geometry import resize
@@ -132,7 +132,7 @@ def finish(
             layout = Layout(vectors.shape[1], known.shape[1])
             thresholds = finisher.thresholds(spread(corpus.validation, VALIDATION_FRAMES))
             probes = finisher.probes(corpus.training, recipe.probe_frames, layout)
-    fit = partial(fit_detector, "gmm", groups=layout.groups("layers"))
+    fit = partial(fit_detector, "gmm", groups=layout.groups("layers"), probes=probes)
     # The data sets are mixed, as a held-out block would otherwise be a whole other camera.
     mixed = Bank(finisher.rng.permutation(vectors), np.arange(len(vectors), dtype=float))
     calibration = calibrate([mixed], fit, 1, StreamSettings())

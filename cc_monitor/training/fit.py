@@ -10,8 +10,8 @@ import numpy as np
 
 from cc_monitor.arrays import Floats
 from cc_monitor.backends.graphs import Graphs
-from cc_monitor.covariate.conditions import LEARNT, condition_levels
-from cc_monitor.covariate.descriptor import Layout, fit_detector
+from cc_monitor.covariate.conditions import condition_levels
+from cc_monitor.covariate.descriptor import LEARNT, Layout, fit_detector
 from cc_monitor.covariate.projection import fit_map
 from cc_monitor.errors import InputError
 from cc_monitor.frames.inputs import Input
@@ -170,7 +170,8 @@ def _learn(survey: Survey, out: Path, options: FitOptions) -> Fit:
     layout = Layout(vectors.shape[1], model.centres.shape[1])
     detector = options.detector or card.covariate.detector
     descriptor = options.descriptor or card.covariate.descriptor
-    fit_to = partial(fit_detector, detector, groups=layout.groups(descriptor))
+    probes = section(reference, "conditions")
+    fit_to = partial(fit_detector, detector, groups=layout.groups(descriptor), probes=probes)
     calibration = calibrate(banks, fit_to, per_hour, settings)
     reference = {k: v for k, v in reference.items() if not k.startswith("detector.")}
     reference |= prefixed(fit_to(vectors).tensors(), "detector") | prefixed(
@@ -184,7 +185,7 @@ def _learn(survey: Survey, out: Path, options: FitOptions) -> Fit:
         descriptor=descriptor,
         typical=calibration.typical,
         threshold=calibration.threshold,
-        ordinary_conditions=_ordinary_conditions(banks, section(reference, "conditions")),
+        ordinary_conditions=_ordinary_conditions(banks, probes),
         int8=describer.int8 and (card.covariate.int8 or not model.fitted),
     )
     added = [
