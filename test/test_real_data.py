@@ -28,6 +28,16 @@ def test_unknown_objects(data, tmp_path):
     assert obstacles["AP"] >= 88 and obstacles["FPR95"] <= 1
 
 
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("model", "least"),
+    [("fast", 58), ("balanced", 70), ("accurate", 70), ("u3hs", 58), ("p2f", 58)],
+)
+def test_every_starter_knows_its_classes(data, tmp_path, model, least):
+    invoke("eval", "segmentation", data / "camvid/test", "--model", model, "--out", tmp_path)
+    assert first_tables(tmp_path, "segmentation")[0][0]["mIoU"] >= least
+
+
 def test_a_clean_highway_raises_nothing(data, tmp_path):
     invoke("run", data / "video/solidWhiteRight.mp4", "--out", tmp_path)
     assert [row["valid"] for row in rows_of(tmp_path)] == ["1"] * 221

@@ -53,11 +53,25 @@ def test_beta_known_answers():
         3,
         4,
     }
+
+
+def test_p2f_known_answers():
     alpha, beta = T([[[6.0], [3], [50]]]), T([[[6.0], [1], [1]]])
-    assert p2f_uncertainty(alpha, beta, T([[[0.9, 0.1], [1, 0], [0.1, 0.9]]]))[
-        0
-    ].item() == pytest.approx(0.55)
-    assert p2f_uncertainty(alpha, beta, T([[[0.1, 0.9]] * 3]))[0].item() == 1
+    sides = [(side - 1).expm1().log() for side in (alpha, beta)]
+    classes = T([[[0.9, 0.1], [1, 0], [0.1, 0.9]]])
+    assert p2f_uncertainty(*sides, classes)[0].item() == pytest.approx(0.55)
+    assert p2f_uncertainty(*sides, T([[[0.1, 0.9]] * 3]))[0].item() == 1
+
+
+def test_p2f_takes_the_strongest_query_where_every_alpha_rounds_to_one():
+    pro, classes = T([[[-40.0], [-30]]]), T([[[0.9, 0, 0.1], [0, 0.9, 0.1]]])
+    assert p2f_uncertainty(pro, torch.zeros_like(pro), classes)[1].item() == 1
+
+
+def test_a_p2f_mask_whose_alpha_has_died_is_still_pulled_up():
+    pro = T([-120.0, -120]).requires_grad_()
+    beta_losses.revival(pro, T([1.0, 0])).backward()
+    assert pro.grad.tolist() == [-1, 0]
 
 
 def test_cityscapes_with_instances_and_a_class_held_out(tmp_path):

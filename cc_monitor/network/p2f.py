@@ -15,20 +15,21 @@ HEADS = 4
 PIXEL_WIDTH = 24
 
 
-def beta_parameter(vectors: Tensor, features: Tensor) -> Tensor:
-    """softplus(V_q . F(x)) + 1: queries Q x D and features D x P -> Q x P."""
-    return F.softplus(vectors @ features) + 1
+def beta_parameter(product: Tensor) -> Tensor:
+    """alpha from A_q . F(x), or beta from B_q . F(x)."""
+    return F.softplus(product) + 1
 
 
-def p2f_uncertainty(alpha: Tensor, beta: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+def p2f_uncertainty(pro: Tensor, contra: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
     """1 - c(q*) M_q*(x) and the class of q*, the kept query of largest alpha at each pixel.
 
-    alpha and beta are B x Q x P; classes are B x Q x (K + 1) probabilities, "no object" last.
-    With no query kept, nothing explains the frame and the uncertainty is 1.
+    `pro` and `contra` are alpha and beta before their softplus, B x Q x P. `classes` are
+    B x Q x (K + 1) probabilities, "no object" last. With no query kept, the uncertainty is 1.
     """
-    kept = (classes[..., :-1].amax(2) > classes[..., -1]).to(alpha.dtype)
-    best = (alpha * kept[..., None]).argmax(1, keepdim=True)
-    alpha, beta = alpha.gather(1, best)[:, 0], beta.gather(1, best)[:, 0]
+    kept = (classes[..., :-1].amax(2) > classes[..., -1]).to(pro.dtype)
+    # Where no mask claims a pixel every alpha rounds to 1, and runtimes break ties differently.
+    best = (pro - 1e4 * (1 - kept[..., None])).argmax(1, keepdim=True)
+    alpha, beta = (beta_parameter(side.gather(1, best)[:, 0]) for side in (pro, contra))
     confidence = (kept * (1 - classes[..., -1])).gather(1, best[:, 0])
     labels = classes[..., :-1].argmax(2).gather(1, best[:, 0])
     return 1 - confidence * alpha / (alpha + beta), labels
@@ -114,8 +115,8 @@ class P2f(Head):
 
     def maps(self, pixels: Tensor, tokens: Tensor, grid: Grid, centres: Tensor) -> Maps:
         features, (*_, last) = self.forward(pixels, tokens, grid)
-        alpha, beta = (beta_parameter(vectors, features.flatten(2)) for vectors in last[1:])
-        uncertainty, labels = p2f_uncertainty(alpha, beta, last.logits.softmax(2))
+        pro, contra = (vectors @ features.flatten(2) for vectors in last[1:])
+        uncertainty, labels = p2f_uncertainty(pro, contra, last.logits.softmax(2))
         shape = features.shape[2:]
         # On unit vectors, Euclidean DBSCAN with radius sqrt(2 eps) is cosine DBSCAN.
         return Maps(

@@ -39,6 +39,14 @@ def evidential_points(evidence: Tensor, count: int) -> Tensor:
     return torch.cat([least, torch.randint(evidence.shape[1], shape, device=evidence.device)], 1)
 
 
+def revival(values: Tensor, wanted: Tensor) -> Tensor:
+    """Pulls a mask's alpha or beta, before its softplus, above zero on the points that need it.
+
+    Ours. Most points lie outside a mask, and drive alpha to where its softplus has no gradient.
+    """
+    return (F.softplus(-values) * wanted).sum(-1) / wanted.sum(-1).clamp(min=1)
+
+
 def _match(logits: Tensor, masks: Tensor, segments: Segments) -> tuple[Tensor, Tensor]:
     truth, points = segments.masks, masks.shape[1]
     pixel = -(masks.log() @ truth.T + (1 - masks).log() @ (1 - truth).T) / points
@@ -50,7 +58,8 @@ def _match(logits: Tensor, masks: Tensor, segments: Segments) -> tuple[Tensor, T
 
 def _frame_loss(prediction: Prediction, features: Tensor, segments: Segments) -> Tensor:
     logits = prediction.logits
-    alpha, beta = (beta_parameter(vectors, features) for vectors in prediction[1:])
+    pro, contra = (vectors @ features for vectors in prediction[1:])
+    alpha, beta = beta_parameter(pro), beta_parameter(contra)
     masks = alpha / (alpha + beta)
     queries, targets = _match(logits.detach(), masks.detach().clamp(1e-4, 1 - 1e-4), segments)
     kinds = torch.full_like(logits[:, 0], logits.shape[1] - 1, dtype=torch.long)
@@ -58,12 +67,14 @@ def _frame_loss(prediction: Prediction, features: Tensor, segments: Segments) ->
     weights = logits.new_tensor([1] * (logits.shape[1] - 1) + [NO_OBJECT_WEIGHT])
 
     alpha, beta, truth = alpha[queries], beta[queries], segments.masks[targets]
+    alive = revival(pro[queries], truth) + revival(contra[queries], 1 - truth)
     points = evidential_points((alpha + beta).detach(), POINTS)
     alpha, beta, truth = (values.gather(1, points) for values in (alpha, beta, truth))
     return (
         CLASS_WEIGHT * F.cross_entropy(logits, kinds, weights)
         + MASK_WEIGHT * beta_nll(alpha, beta, truth).mean()
         + DICE_WEIGHT * symmetric_dice(alpha / (alpha + beta), truth).mean()
+        + alive.mean()
     )
 
 
