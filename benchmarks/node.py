@@ -14,19 +14,29 @@ from cc_monitor.outputs import topics
 from cc_monitor.ros.session import message_class, ros_session
 
 MODEL = sys.argv[1] if sys.argv[1:] else "balanced"
-SECONDS = 8
+SECONDS, now = 8, time.perf_counter
 SMALL, FULL_HD, LARGE = (640, 480), (1920, 1080), (3840, 2160)
 
 
-def process_ms(size, pause):
+def idle_ms(peer, send):
+    """Medians of `process`, and of publish to `corner_case`, in turns on the same frames."""
+    arrivals, pairs = [], []
+    kind, topic = message_class(topics.BOOL), "cc_monitor/camera/corner_case"
+    heard = peer.node.create_subscription(kind, topic, lambda _: arrivals.append(now()), 10)
     with Monitor(MODEL) as monitor:
-        times = []
-        for rgb in frames(size) * 4:
-            time.sleep(pause)
-            start = time.perf_counter()
+        for rgb in frames(FULL_HD) * 8:
+            data = topics.serialised(image_message(rgb, time.time_ns()))
+            peer.spin(0.1)
+            start = now()
             monitor.process(rgb)
-            times.append(time.perf_counter() - start)
-    return 1000 * np.median(times)
+            alone = now() - start
+            peer.spin(0.1)
+            arrivals.clear()
+            start = now()
+            send(data)
+            pairs.append((alone, peer.until(lambda: arrivals)[0] - start))
+    peer.node.destroy_subscription(heard)
+    return 1000 * np.median(pairs[2:], axis=0)
 
 
 def stream(peer, senders, size, rate):
@@ -62,11 +72,9 @@ def subscribe_to_all(peer):
 
 
 def one_camera(folder):
-    idle, busy = process_ms(FULL_HD, 0.2), process_ms(FULL_HD, 0)
-    print(f"process at 1080p: {idle:.0f} ms after a pause, {busy:.0f} ms back to back")
     with running("/bench", folder, f"model:={MODEL}") as peer, peer.camera() as send:
         senders = {"camera": send}
-        print(f"1080p at 3 Hz: median age {np.median(stream(peer, senders, FULL_HD, 3)[1]):.0f} ms")
+        print("1080p, idle: process {:.0f} ms, node {:.0f} ms".format(*idle_ms(peer, send)))
         for size in (SMALL, FULL_HD, LARGE):
             rate, ages = stream(peer, senders, size, 30)
             high, memory = np.percentile(ages, 99), resident_mb(peer)
