@@ -111,8 +111,13 @@ DESKTOP = ["torch", "transformers", "huggingface_hub", "onnx", "onnxscript"]
 
 def without(modules, *arguments):
     """The command's status where those modules cannot be imported."""
-    script = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
-    script += "from cc_monitor.cli.main import main; main()"
+    script = f"""
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in {modules} else find(name, *rest)
+from cc_monitor.cli.main import main
+main()
+"""
     return subprocess.run([sys.executable, "-c", script, *map(str, arguments)]).returncode
 
 
@@ -150,6 +155,7 @@ def test_onnxruntime_never_moves_to_the_cpu_unasked(monitor):
         OnnxRuntime(Target(monitor.engine.graphs, "cuda", "fp32", 0, 1))
 
 
+@pytest.mark.matrix
 def test_bench_needs_no_backbone_no_ros_and_no_other_runtime(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
