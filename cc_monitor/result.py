@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from cc_monitor.arrays import Floats, Image, Mask
-from cc_monitor.frames.geometry import Box, Geometry
+from cc_monitor.frames.geometry import Box, Geometry, smooth_classes
 from cc_monitor.temporal.flags import Evidence, Flags
 
 NOT_SCORED = 255
@@ -70,7 +70,7 @@ class Result:
 
     @cached_property
     def semantics(self) -> Image:
-        classes = self.coarse.semantics.astype(np.uint8)
+        classes = smooth_classes(self.coarse.semantics.astype(np.uint8))
         return self.geometry.to_camera(classes, cv2.INTER_NEAREST_EXACT, NOT_SCORED)
 
     @cached_property

@@ -9,6 +9,7 @@ import pytest
 from helpers import write_picture
 
 from cc_monitor import Monitor, MonitorError
+from cc_monitor.frames.geometry import smooth_classes
 from cc_monitor.model_folder import load_model, starters
 from cc_monitor.semantic.instances import find_blobs
 from cc_monitor.settings import StreamSettings
@@ -164,3 +165,9 @@ assert not set(unwanted) & set(sys.modules)
     monkeypatch.setenv("HOME", str(tmp_path))
     subprocess.run([sys.executable, "-c", script], check=True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_smoothing_classes_keeps_a_pole_and_invents_no_class():
+    cells = np.zeros((6, 6), np.uint8)
+    cells[:, 3] = 8
+    assert smooth_classes(cells).tolist() == [[0] * 11 + [8] * 4 + [0] * 9] * 24

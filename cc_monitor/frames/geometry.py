@@ -24,6 +24,13 @@ def resize(image: Image, size: tuple[int, int]) -> Image:
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_LINEAR)
 
 
+def smooth_classes(cells: Image) -> Image:
+    """A map of class ids at four times its size, with the steps of its outlines rounded off."""
+    fine = cv2.resize(cells, None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)
+    # A cell learns the label of its top left pixel, whose middle is a quarter cell off its own.
+    return cv2.medianBlur(cv2.copyMakeBorder(fine[1:, 1:], 0, 1, 0, 1, cv2.BORDER_REPLICATE), 5)
+
+
 @dataclass(frozen=True)
 class Geometry:
     """Where the network's upright view lies in a frame of `shape` (height, width)."""
