@@ -49,24 +49,22 @@ DENSITY_PIXEL_THRESHOLD, DENSITY_OBJECT_RANGE = 0.5, (0.7, 0.85)
 
 
 class _Finisher:
-    def __init__(
-        self, architecture: Architecture, describer: Describer, graphs: Graphs, seed: int
-    ) -> None:
-        self.architecture, self.describer = architecture, describer
-        self.prepare = partial(prepare, size=architecture.input_size, settings=StreamSettings())
+    def __init__(self, describer: Describer, graphs: Graphs, seed: int) -> None:
+        self.architecture, self.describer = graphs.architecture, describer
+        self.prepare = partial(
+            prepare, size=self.architecture.input_size, settings=StreamSettings()
+        )
         self.centres = graphs.check["centres"]
         self.rng = np.random.default_rng(seed)
 
     def ordinary(self, items: Sequence[Item]) -> tuple[Floats, Floats]:
-        """Descriptors, and the centres of ordinary tokens, which are in force from then on."""
+        """Descriptors, and the centres of ordinary tokens."""
         vectors, samples = [], []
         for item in track(items, "Ordinary frames"):
             _, vector, tokens = self.describer(self.prepare(item.load().image), self.centres)
             vectors.append(vector)
             samples.append(self.rng.permutation(tokens)[: TOKENS // len(items)].astype(np.float16))
-        known = token_centres(np.concatenate(samples), KNOWN_CENTRES)
-        self.centres = graph_centres(known)
-        return np.stack(vectors), known
+        return np.stack(vectors), token_centres(np.concatenate(samples), KNOWN_CENTRES)
 
     def thresholds(self, items: Sequence[Item]) -> Thresholds:
         """From held-out frames, whose mIoU is logged on the way."""
@@ -117,8 +115,18 @@ def _with_ranges(architecture: Architecture, path: Path, items: Sequence[Item]) 
     path.write_bytes(safetensors.torch.save(safetensors.torch.load(path.read_bytes()) | ranges))
 
 
+def _centres(graphs: Graphs, items: Sequence[Item], seed: int) -> Floats:
+    with Describer(graphs, EngineSettings()) as describer:
+        return _Finisher(describer, graphs, seed).ordinary(items)[1]
+
+
 def finish(
-    corpus: Corpus, recipe: Recipe, architecture: Architecture, weights: bytes, out: Path
+    corpus: Corpus,
+    recipe: Recipe,
+    architecture: Architecture,
+    for_tokens: Architecture,
+    weights: bytes,
+    out: Path,
 ) -> Model:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "weights.safetensors"
@@ -127,8 +135,12 @@ def finish(
             _with_ranges(architecture, path, corpus.training)
         graphs, weights = Graphs(architecture, path), path.read_bytes()
         with Describer(graphs, EngineSettings()) as describer:
-            finisher = _Finisher(architecture, describer, graphs, recipe.seed)
-            vectors, known = finisher.ordinary(spread(corpus.training, recipe.ordinary_frames))
+            finisher = _Finisher(describer, graphs, recipe.seed)
+            ordinary = spread(corpus.training, recipe.ordinary_frames)
+            vectors, known = finisher.ordinary(ordinary)
+            if for_tokens != architecture:
+                known = _centres(Graphs(for_tokens, path), ordinary, recipe.seed)
+            finisher.centres = graph_centres(known)
             layout = Layout(vectors.shape[1], known.shape[1])
             thresholds = finisher.thresholds(spread(corpus.validation, VALIDATION_FRAMES))
             probes = finisher.probes(corpus.training, recipe.probe_frames, layout)

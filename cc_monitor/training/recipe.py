@@ -17,6 +17,8 @@ class Recipe(Settings):
     """Height and width of the network's input; rounded down to whole patches."""
     view_size: tuple[int, int] = (252, 448)
     """Size at which the head learns. It then runs at any."""
+    token_size: tuple[int, int] = (308, 560)
+    """Ordinary tokens are learnt at this size if `size` is larger, as enlarged frames blur."""
     int8: bool = False
     """Also store activation ranges, so that OpenVINO can run the backbone in int8."""
     views: int = Field(default=2600, ge=1)

@@ -1,6 +1,7 @@
 """`train`: from labelled frames to a model folder."""
 
 import logging
+import math
 from pathlib import Path
 
 import safetensors.torch
@@ -56,5 +57,6 @@ def train(corpus: Corpus, recipe: Recipe, out: Path) -> Model:
     check_destination(out)
     tensors = {name: value.half() for name, value in learn_weights(corpus, recipe).items()}
     architecture = _architecture(recipe, corpus, recipe.size)
+    for_tokens = _architecture(recipe, corpus, min(recipe.size, recipe.token_size, key=math.prod))
     logging.getLogger(__name__).info("Learning what ordinary frames look like.")
-    return finish(corpus, recipe, architecture, safetensors.torch.save(tensors), out)
+    return finish(corpus, recipe, architecture, for_tokens, safetensors.torch.save(tensors), out)
