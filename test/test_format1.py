@@ -27,7 +27,7 @@ def tiny_backbone(monkeypatch):
 def test_the_model_scores_as_it_did():
     with Monitor(STORED / "model", "torch", precision="fp32") as monitor:
         result = monitor.process(read_picture(STORED / "frame.png"))
-    figures = (result.covariate_score, result.mean_uncertainty, result.semantics.mean())
+    figures = (result.covariate_score, result.mean_uncertainty, result.coarse.semantics.mean())
     assert figures == pytest.approx((11.0644, 0.13417, 0.28197), rel=0.01)
 
 
