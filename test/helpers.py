@@ -92,6 +92,10 @@ def rows_of(run):
         return list(csv.DictReader(file))
 
 
+def tables(out, name):
+    return list(json.loads((out / f"{name}.json").read_text())["tables"].values())
+
+
 def events_of(run):
     return json.loads((run / "events.json").read_text())["events"]
 

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import contents, invoke, write_folder, write_picture
+from helpers import contents, invoke, tables, write_folder, write_picture
 
 from cc_monitor import MonitorError
 from cc_monitor.corruptions import faults, fog
@@ -38,10 +38,6 @@ def anomaly_set(root, layout, road):
     write_picture(root / picture, rgb)
     write_picture(root / labels, np.where(crate, anomalous, ordinary).astype(np.uint8))
     return root
-
-
-def tables(out, name):
-    return list(json.loads((out / f"{name}.json").read_text())["tables"].values())
 
 
 def test_anomaly_sets_as_distributed(road, tmp_path):

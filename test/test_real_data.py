@@ -1,17 +1,11 @@
 """Accuracy on public driving data. These sets are only measured, never fitted to."""
 
-import json
-
 import pytest
-from helpers import events_of, invoke, rows_of
+from helpers import events_of, invoke, rows_of, tables
 
 from cc_monitor.frames.folder import list_pictures
 
 pytestmark = pytest.mark.data
-
-
-def first_tables(out, name):
-    return list(json.loads((out / f"{name}.json").read_text())["tables"].values())
 
 
 def test_unknown_objects(data, tmp_path):
@@ -23,7 +17,7 @@ def test_unknown_objects(data, tmp_path):
         "--out",
         tmp_path,
     )
-    (animals, obstacles), _ = first_tables(tmp_path, "anomaly")
+    (animals, obstacles), _ = tables(tmp_path, "anomaly")
     assert animals["AP"] >= 88 and animals["FPR95"] <= 12
     assert obstacles["AP"] >= 88 and obstacles["FPR95"] <= 1
 
@@ -35,7 +29,7 @@ def test_unknown_objects(data, tmp_path):
 )
 def test_every_starter_knows_its_classes(data, tmp_path, model, least):
     invoke("eval", "segmentation", data / "camvid/test", "--model", model, "--out", tmp_path)
-    assert first_tables(tmp_path, "segmentation")[0][0]["mIoU"] >= least
+    assert tables(tmp_path, "segmentation")[0][0]["mIoU"] >= least
 
 
 def test_a_clean_highway_raises_nothing(data, tmp_path):
@@ -52,6 +46,6 @@ def test_night_against_day_and_real_fog(data, tmp_path):
         for picture in list_pictures(data / name)[:30]:
             (sample / picture.name).symlink_to(picture)
     invoke("eval", "covariate", *sets, "--model", tmp_path / "model", "--out", tmp_path)
-    (day, night, fog), against = first_tables(tmp_path, "covariate")
+    (day, night, fog), against = tables(tmp_path, "covariate")
     assert min(row["AUROC"] for row in against) >= 95
     assert day["domain_shift"] <= 5 and night["low_light"] >= 90 and fog["fog"] >= 80
